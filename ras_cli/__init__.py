@@ -1,0 +1,1 @@
+"""Learn when each patient should come back and which tests to do."""

@@ -1,0 +1,39 @@
+"""What every outcome predictor offers."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A trained module in the only forms that are stored: tensors, and text such as JSON."""
+
+    tensors: dict[str, Tensor]
+    texts: dict[str, str] = field(default_factory=dict)
+
+
+class Predictor(Protocol):
+    """Starts a state, advances it by rows, and gives the risk at a time after them.
+
+    A state is one row of floats per patient, which only its predictor reads. Times count from the first row.
+    """
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def start(self, patients: int) -> Tensor:
+        """(patients, width) before anything is known."""
+
+    def advance(self, state: Tensor, time: Tensor, values: Tensor) -> Tensor:
+        """(patients, width), (patients, rows), (patients, rows, columns) -> the state after each row.
+
+        Values are in the users' units, NaN where there is no result. A row without any leaves the state as it was.
+        """
+
+    def probabilities(self, state: Tensor, time: Tensor) -> Tensor:
+        """(patients, width), (patients,) -> (patients, classes)."""
+
+    def export(self) -> Weights: ...

@@ -1,0 +1,1 @@
+"""Follow-up over time (RAS): the neural CDE, the policy and their training."""

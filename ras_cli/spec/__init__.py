@@ -1,0 +1,1 @@
+"""The one statement of what is valid: users' files, stored metadata and output rows."""
