@@ -27,6 +27,11 @@ def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> NDArray[
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
+def latest_row(marked: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """For each cell of (rows, columns), the last marked row at or above it; -1 if there is none."""
+    return np.maximum.accumulate(np.where(marked, np.arange(len(marked), dtype=np.int32)[:, None], np.int32(-1)))
+
+
 @dataclass(frozen=True)
 class Cohort:
     """Histories, each a run of rows in strictly rising time. One-visit diagnosis has one row each, at time 0.
@@ -75,7 +80,7 @@ class Cohort:
         """(rows,) time since the history's first row."""
         return self.time - np.repeat(self.time[self.offsets[:-1]], self.lengths)
 
-    @property
+    @cached_property
     def follow_up(self) -> NDArray[np.float64]:
         """(histories,) time from the first row to the last."""
         return self.elapsed[self.offsets[1:] - 1]

@@ -59,10 +59,10 @@ class Order:
     tests: NDArray[np.bool_]
     """(patients, tests)"""
     wait: NDArray[np.float64]
-    """(patients,) counted from the last visit; zero in one-visit diagnosis."""
+    """(patients,) counted from the last visit; zero in one-visit diagnosis. Infinite: the patient is not seen."""
 
 
 class Strategy(Protocol):
-    """Learned policies, fixed protocols and baselines. `rules.Ruled` holds any of them to the clinic's rules."""
+    """Learned policies, fixed protocols and baselines. `Rules` holds any of them to the clinic's rules."""
 
     def __call__(self, situation: Situation) -> Order: ...

@@ -1,6 +1,6 @@
 """What a strategy did on a cohort. Rewards, figures, the front and the report read nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,6 +57,17 @@ class Trace:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def part(self, start: int, stop: int) -> "Trace":
+        """The histories from `start` up to `stop`."""
+        rows = slice(*self.offsets[[start, stop]])
+        made = slice(*np.searchsorted(self.visits.history, [start, stop]))
+        visits = Visits(*(getattr(self.visits, part.name)[made] for part in fields(Visits)))
+        return Trace(
+            self.offsets[start : stop + 1] - rows.start,
+            *(array[rows] for array in (self.time, self.labels, self.probabilities, self.reference)),
+            replace(visits, history=visits.history - start),
+        )
 
     @cached_property
     def cost(self) -> NDArray[np.float64]:
