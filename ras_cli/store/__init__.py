@@ -1,0 +1,1 @@
+"""The project folder: atomic writes, versions and staleness."""
