@@ -1,0 +1,1 @@
+"""Synthetic cohorts. Each module offers `generate(seed, patients) -> Sample`."""
