@@ -97,6 +97,7 @@ class Alerts:
         """(rows,) the risk is at or over the threshold."""
         return self._reaches(self.risk, self.threshold)
 
+    @cached_property
     def ratios(self) -> dict[str, Ratio]:
         """Every figure but AUROC and AUPRC, by name."""
         return self._spending() | self._gaps() | self._accuracy() | self.timing()
@@ -165,5 +166,5 @@ def figures(trace: Trace, alert: int, threshold: float) -> Figures:
     """Every figure, with the strategy and the reference read at the same threshold."""
     alerts = Alerts(trace, alert, threshold, threshold)
     ranked = alerts.risk[alerts.labelled], alerts.positive[alerts.labelled]
-    ratios = {name: ratio.value for name, ratio in alerts.ratios().items()}
+    ratios = {name: ratio.value for name, ratio in alerts.ratios.items()}
     return Figures(auroc=auroc(*ranked), auprc=average_precision(*ranked), **ratios)

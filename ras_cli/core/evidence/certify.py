@@ -1,0 +1,92 @@
+"""The cheapest strategy certified to miss at most a given share of alerts.
+
+Fixed-sequence testing, as in Learn then Test: training patients put the strategies in order, safest first, and
+validation patients then test them one after another, each by its exact bound, until one fails. To certify any
+strategy that truly misses more, the first such strategy in the order must pass, which has at most the bound's own 5 %
+chance however many there are. The test split is never read, so it is left for the bound that `evaluate` reports.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from ras_cli.core.cohort import Cohort, Split
+from ras_cli.core.evidence.bound import Misses
+from ras_cli.core.evidence.groups import patient_numbers
+from ras_cli.core.evidence.runs import replayed
+from ras_cli.spec.errors import InvalidInput, Problem
+from ras_cli.spec.front import Point
+
+if TYPE_CHECKING:
+    from ras_cli.core.model import Fitted, Model
+
+ORDERING_ROWS = 60_000
+"""Of the training patients, enough to put the strategies in order."""
+
+T = TypeVar("T")
+
+
+def last_certified(sequence: Iterable[tuple[T, Misses]], limit: float) -> T | None:
+    """The last of the sequence before the first whose bound is over the limit."""
+    passed = [item for item, _ in takewhile(lambda tried: tried[1].bound <= limit, sequence)]
+    return passed[-1] if passed else None
+
+
+def certified(model: Model, cohort: Cohort, max_missed: float) -> Point:
+    order = _safest_first(model, cohort.part(Split.TRAIN).sample(ORDERING_ROWS, np.random.default_rng(0)))
+    validation = cohort.part(Split.VALIDATION)
+    tried = list(zip(order, _misses(model, order, validation), strict=True))
+    if point := last_certified(tried, max_missed):
+        return point
+    raise _refusal(tried[0][1], max_missed, cohort)
+
+
+def check_feasible(fitted: Fitted, cohort: Cohort, max_missed: float) -> None:
+    """Refuse, before a policy is trained, a limit that these patients could not certify even with nothing missed."""
+    validation = cohort.part(Split.VALIDATION)
+    alerts = fitted.predict(validation)[:, fitted.task.target.alert] >= fitted.threshold
+    flawless = Misses(0, len(set(validation.patients[validation.owner[alerts]])))
+    if flawless.bound > max_missed:
+        raise _refusal(flawless, max_missed, cohort)
+
+
+def _safest_first(model: Model, training: Cohort) -> list[Point]:
+    """By missed alerts and then by gap. A point dearer than an earlier one could only end the sequence, so it goes."""
+    points = [point for point in model.front.points if point.eligible]
+    runs = replayed(model, [(None, point) for point in points], training, seed=0)
+    harm = [(run.alerts.ratios["missed"].part.sum(), run.alerts.ratios["gap"].value) for run in runs]
+    order: list[Point] = []
+    for _, point in sorted(zip(harm, points, strict=True), key=lambda pair: pair[0]):
+        if not order or point.cost < order[-1].cost:
+            order.append(point)
+    return order
+
+
+def _misses(model: Model, points: list[Point], cohort: Cohort) -> Iterator[Misses]:
+    patient = patient_numbers(cohort)
+    for run in replayed(model, [(None, point) for point in points], cohort, seed=0):
+        yield Misses.of(run.alerts.timing()["missed"], patient)
+
+
+def _refusal(safest: Misses, limit: float, cohort: Cohort) -> InvalidInput:
+    cause = f"no strategy can be certified to miss at most {limit * 100:g}% of alerts: "
+    remedies = [f"use --max-missed {math.ceil(safest.bound * 100) / 100:g} or more"] if safest.bound <= 0.99 else []
+    needed = safest.alerts_needed(limit)
+    if not safest.alerts:
+        cause += f"no validation patient has an alert, and it takes at least {needed}"
+        remedies.insert(0, "add patients")
+    elif needed is None:
+        cause += (
+            f"the safest misses {safest.share:.1%} of them on validation patients, which more patients would not mend"
+        )
+    else:
+        more = math.ceil(len(set(cohort.patients)) * (needed / safest.alerts - 1))
+        missed = f"at the {safest.share:.1%} that the safest strategy misses" if safest.missed else "with none missed"
+        cause += f"{safest.alerts:,} validation patients have an alert, and {missed} it takes {needed:,}"
+        remedies.insert(0, f"add about {max(more, 1):,} more patients to the cohort")
+    return InvalidInput(Problem(cause, ", or ".join([*remedies, "choose by --budget"]).capitalize()))

@@ -1,0 +1,91 @@
+"""A model's strategies replayed on patients, and the same replays pooled over folds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from statistics import mode
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ras_cli.core.cohort import Cohort, offsets_of
+from ras_cli.core.evidence.figures import Alerts
+from ras_cli.core.front import choose
+from ras_cli.core.trace import Trace, Visits
+from ras_cli.spec.evaluation import Role
+from ras_cli.spec.front import Budget, Front, Kind, Point
+
+if TYPE_CHECKING:
+    from ras_cli.core.model import Model
+
+POOLED_NAMES = {"chosen": "chosen in each fold", "fixed": "best fixed in each fold"}
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    kind: Kind
+    role: Role | None
+    alerts: Alerts
+
+
+def of_kind(front: Front, kind: Kind) -> Point:
+    """The one point of `recorded`, `full` or `none`."""
+    return next(point for point in front.points if point.kind == kind)
+
+
+def best_fixed(front: Front, chosen: Point, budget: Budget | None) -> Point | None:
+    """The best searched protocol within the budget, or else the chosen point's cost; failing that the cheapest."""
+    protocols = tuple(point for point in front.points if point.kind == "fixed" and point.eligible)
+    if chosen in protocols:
+        return chosen
+    if not protocols:
+        return None
+    allowance = budget.amount * (front.follow_up / budget.per if budget.per else 1) if budget else chosen.cost
+    cheapest = min(point.cost for point in protocols)
+    return choose(front.model_copy(update={"points": protocols}), Budget(amount=max(allowance, cheapest)))
+
+
+def roles(front: Front, chosen: Point, budget: Budget | None) -> list[tuple[Role, Point]]:
+    """The points that the chosen one is compared with, and itself last. One point may have two roles."""
+    found: list[tuple[Role, Point]] = [("recorded", of_kind(front, "recorded"))]
+    if fixed := best_fixed(front, chosen, budget):
+        found.append(("fixed", fixed))
+    found += [("own", point) for point in front.points if point.kind == "fixed" and not point.eligible]
+    return [*found, ("full", of_kind(front, "full")), ("none", of_kind(front, "none")), ("chosen", chosen)]
+
+
+def replayed(model: Model, points: Sequence[tuple[Role | None, Point]], cohort: Cohort, seed: int) -> Iterator[Run]:
+    """One at a time. The reference alerts at recorded care's threshold, so all have the same alerts to find."""
+    alert, reference = model.fitted.task.target.alert, of_kind(model.front, "recorded").threshold
+    traces = model.traces([point for _, point in points], cohort, seed)
+    for (role, point), trace in zip(points, traces, strict=True):
+        yield Run(point.name, point.kind, role, Alerts(trace, alert, point.threshold, reference))
+
+
+def pooled(folds: Sequence[Sequence[Run]]) -> Iterator[Run]:
+    """Each role's runs, fold after fold, as one. Every patient keeps the threshold of their own fold."""
+    by_name: dict[str, list[Run]] = {}
+    for run in (run for fold in folds for run in fold):
+        by_name.setdefault(POOLED_NAMES.get(str(run.role), run.name), []).append(run)
+    for name, runs in by_name.items():
+        if len(runs) == len(folds):
+            parts = [run.alerts for run in runs]
+            sizes = [len(part.trace) for part in parts]
+            thresholds = np.repeat([(part.threshold, part.reference_threshold) for part in parts], sizes, axis=0)
+            alerts = Alerts(_joined([part.trace for part in parts]), parts[0].alert, *thresholds.T)
+            yield Run(name, mode(run.kind for run in runs), runs[0].role, alerts)
+
+
+def _joined(traces: Sequence[Trace]) -> Trace:
+    starts = offsets_of(np.array([len(trace) for trace in traces]))
+    visits = [replace(t.visits, history=t.visits.history + start) for t, start in zip(traces, starts, strict=False)]
+    return Trace(
+        offsets=offsets_of(np.concatenate([np.diff(trace.offsets) for trace in traces])),
+        time=np.concatenate([trace.time for trace in traces]),
+        labels=np.concatenate([trace.labels for trace in traces]),
+        probabilities=np.concatenate([trace.probabilities for trace in traces]),
+        reference=np.concatenate([trace.reference for trace in traces]),
+        visits=Visits(*(np.concatenate([getattr(each, part.name) for each in visits]) for part in fields(Visits))),
+    )
