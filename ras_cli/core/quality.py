@@ -17,7 +17,7 @@ def predicted(probabilities: NDArray[np.float32], alert: int, threshold: float) 
     return np.where(probabilities[:, alert] >= threshold, alert, others.argmax(axis=1))
 
 
-def alert_threshold(risk: NDArray[np.floating], positive: NDArray[np.bool_], target: Target) -> float:
+def alert_threshold(risk: NDArray[np.floating], positive: NDArray[np.bool_ | np.floating], target: Target) -> float:
     """The study's own threshold; else the highest that reaches its sensitivity; else the one with the best F1."""
     if target.threshold is not None:
         return target.threshold
@@ -41,14 +41,17 @@ def labelled_risk(
 
 
 def diagnosis_quality(trace: Trace, target: Target) -> tuple[float, float]:
-    """(threshold, F1 at it), or precision in place of F1 where the study sets a sensitivity."""
+    """(threshold, F1 at it), or precision in place of F1 where the study sets a sensitivity.
+
+    A few dozen cases put the best F1 at a noisy threshold, and rank strategies by luck. So the threshold is the one
+    with the best expected F1, and each patient counts as ill half by their label and half by their record's risk.
+    """
     risk, positive = labelled_risk(trace.probabilities, trace.labels, target.alert)
-    threshold = alert_threshold(risk, positive, target)
-    alerts = risk >= threshold
-    found = (alerts & positive).sum()
+    threshold = alert_threshold(risk, risk if target.sensitivity is None else positive, target)
+    alerts, ill = risk >= threshold, (positive + labelled_risk(trace.reference, trace.labels, target.alert)[0]) / 2
     if target.sensitivity is None:
-        return threshold, float(2 * found / max(1, alerts.sum() + positive.sum()))
-    return threshold, float(found / max(1, alerts.sum()))
+        return threshold, float(2 * ill[alerts].sum() / (alerts.sum() + ill.sum()))
+    return threshold, float(ill[alerts].sum() / max(1, alerts.sum()))
 
 
 def follow_up_quality(trace: Trace, alpha: float) -> float:
