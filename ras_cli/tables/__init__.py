@@ -1,0 +1,1 @@
+"""Users' files in, validated cohorts out; and results out to files."""

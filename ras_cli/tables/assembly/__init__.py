@@ -1,0 +1,1 @@
+"""The second pass: the parsed rows of some patients become a `Cohort`."""

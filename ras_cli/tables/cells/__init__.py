@@ -1,0 +1,1 @@
+"""Columns of raw cells as numbers, categories and times."""

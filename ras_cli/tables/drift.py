@@ -1,0 +1,134 @@
+"""How a feed differs from the training patients: plainly in another unit, or merely drifted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ras_cli.core.cohort import Cohort, Split
+from ras_cli.spec.reading import Profile, Reading
+from ras_cli.spec.task import Task
+from ras_cli.tables.reading.plan import series
+
+_PROFILED_ROWS = 400_000
+_FEWEST_PROFILED = 20
+_ROWS_PER_BATCH = 20_000
+_MOST_KEPT = 40_000
+_CROWD = 20
+"""Patients. So many cannot all be very ill in the same way."""
+_FACTORS = (10, 100, 1000, 10_000, 1e6)
+
+
+def profiles(cohort: Cohort, task: Task) -> dict[str, Profile]:
+    """Of the numeric columns that enough training patients have for no one's value to show."""
+    rows = np.flatnonzero((cohort.split == Split.TRAIN)[cohort.owner])
+    rows = rows[:: len(rows) // _PROFILED_ROWS + 1]
+    found = {}
+    for column, values in zip(task.columns, cohort.values[rows].T, strict=True):
+        if not column.categories and len(values := values[~np.isnan(values)]) >= _FEWEST_PROFILED:
+            rounded = [float(f"{value:.3g}") for value in np.percentile(values, (1, 25, 50, 75, 99))]
+            found[column.name] = Profile.model_validate({"percentiles": rounded})
+    return found
+
+
+@dataclass(frozen=True)
+class Drift:
+    other_unit: dict[str, str]
+    """By column, what shows it."""
+    notes: list[str]
+
+
+class Sampler:
+    """Keeps an even sample of each profiled column's values, with the patient of each, in bounded memory."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._kept: dict[str, list[tuple[NDArray[np.int32], NDArray[np.float32]]]] = {}
+
+    def watch(self, batch: pa.RecordBatch) -> None:
+        step, keys = len(batch) // _ROWS_PER_BATCH + 1, set(batch.schema.names)
+        ranks = batch["rank"].to_numpy()[::step]
+        for name in self._reading.profiles:
+            if series(name) in keys:
+                values = batch[series(name)].to_numpy()[::step]
+            elif name in self._reading.coded and "column" in keys:
+                own = batch["column"].to_numpy()[::step] == self._reading.coded.index(name)
+                values = np.where(own, batch["value"].to_numpy()[::step], np.nan)
+            else:
+                continue
+            kept, known = self._kept.setdefault(name, []), np.isfinite(values)
+            kept.append((ranks[known], values[known]))
+            if sum(len(values) for _, values in kept) > _MOST_KEPT:
+                self._kept[name] = [(ranks[::2].copy(), values[::2].copy()) for ranks, values in kept]
+
+    def drift(self) -> Drift:
+        drift = Drift({}, [])
+        for name, kept in self._kept.items():
+            ranks, values = (np.concatenate(arrays) for arrays in zip(*kept, strict=True))
+            profile = self._reading.profiles[name]
+            low, _, _, _, high = profile.percentiles
+            if not len(values) or (len(values) < _CROWD and low <= values.min() and values.max() <= high):
+                continue
+            one_each = values[np.unique(ranks, return_index=True)[1]]
+            if sign := _converted(values, ranks, profile) or _shifted(one_each, profile):
+                drift.other_unit[name] = sign
+            elif note := _drifted(values, len(one_each), profile):
+                drift.notes.append(f"{name} {note}")
+        return drift
+
+
+def _converted(values: NDArray[np.float32], ranks: NDArray[np.int32], profile: Profile) -> str | None:
+    """For any number of patients: the values are the training range in another unit, further off than illness goes.
+
+    A factor counts only if it is at least the square of that range's own ratio, so one patient's albumin of 35 is
+    caught, while no bilirubin is ever too high.
+    """
+    low, _, _, _, high = profile.percentiles
+    if low <= 0:
+        return None
+    undone = {}
+    for factor in (factor for factor in _FACTORS if factor >= (high / low) ** 2):
+        undone[f"about {factor:,.0f} times those of training"] = values / factor
+        undone[f"about {factor:,.0f} times smaller than in training"] = values * factor
+    if low > 30 and high < 45:
+        undone["Fahrenheit where training had Celsius"] = (values - 32) / 1.8
+    if low > 86 and high < 113:
+        undone["Celsius where training had Fahrenheit"] = values * 1.8 + 32
+    margin = max((high / low) ** 0.25, 1.1)
+    for sign, restored in undone.items():
+        fits = (restored >= low / margin) & (restored <= high * margin)
+        if fits.mean() >= 0.8 or (fits.mean() >= 0.05 and len(np.unique(ranks[fits])) >= _CROWD / 2):
+            return f"{'its' if fits.mean() >= 0.8 else 'many of its'} values are {sign}"
+    return None
+
+
+def _shifted(values: NDArray[np.float32], profile: Profile) -> str | None:
+    """For a crowd: the typical patient is as far off as only a rare one was in training, by a large factor."""
+    low, lower, median, upper, high = profile.percentiles
+    if len(values) < _CROWD or lower <= 0 or (typical := float(np.median(values))) <= 0 or low == high:
+        return None
+    ratio = max(typical / median, median / typical)
+    outside = np.mean((values < low) | (values > high))
+    if (
+        (ratio >= 1.5 and outside >= 0.9)
+        or (ratio >= 2 and outside >= 0.75)
+        or ratio >= max(8, (upper / lower) ** 1.25)
+    ):
+        return (
+            f"its values are about {ratio:,.2g} times {'those of' if typical > median else 'smaller than in'} training"
+        )
+    return None
+
+
+def _drifted(values: NDArray[np.float32], patients: int, profile: Profile) -> str | None:
+    low, lower, _, upper, high = profile.percentiles
+    slack = 0.005 * max(abs(low), abs(high))  # the percentiles are rounded
+    if patients < _CROWD:
+        return None
+    if (outside := np.mean((values < low - slack) | (values > high + slack))) > 0.1 + 1 / patients**0.5:
+        return f"is outside the range of 98% of training values in {outside:.0%} of its results"
+    for side, share in (("above", np.mean(values > upper + slack)), ("below", np.mean(values < lower - slack))):
+        if share > 0.45 + 1 / patients**0.5:
+            return f"is {side} the middle half of training values in {share:.0%} of its results"
+    return None
