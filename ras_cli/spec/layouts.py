@@ -126,6 +126,21 @@ CONVENTIONAL = {
 }
 """Names that give a column its role. A later group counts only if no name of an earlier one is there."""
 
+HINTS = {
+    "id": ("patient|subject|person|mrn", "^r?id$", "id$"),
+    "time": ("(visit|exam|collect|sample|draw|chart).*(time|date|at$|on$)", "time|date", "^(day|week|month|year|hour)"),
+    "episode": ("^(hadm|stay|icustay|admission|episode).?(id)?$",),
+    "outcome": ("outcome|label|diagnos|^dx|target", "status|event|death|died|dead|^dod$|class"),
+    "split": ("split|^set$|partition",),
+    "name": ("^(lab.?)?(test|analyte|item|component|parameter|variable|loinc).?(name|code|id)?$", "^(code|name)$"),
+    "value": ("^(lab.?|test.?)?(value|result).?(num|numeric|value)?$",),
+    "unit": ("^(value|result)?.?(units?|uom)$",),
+    "available": ("^(store|result|report|availab|verif).*(time|date|at)$",),
+}
+"""Patterns for the names that suggest a role, the likeliest first. They draft a study, and never decide one."""
+DEMOGRAPHIC = r"(pt|anchor_)?(age|sex|gender|race|ethnicity)"
+CLERICAL = r"(^|[_ .]|pt|u)id$|[_.]bl$|date|stamp|^fold$|^month$|^m$|_source_|^meds_"
+
 DICTIONARIES = {
     "d_labitems": ("itemid", "label"),
     "concept": ("concept_id", "concept_name"),

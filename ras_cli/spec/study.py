@@ -29,7 +29,7 @@ class Ending(Spec):
     is_: Names = Field((), alias="is")
     """The values that say it happened. By default 1, true or yes."""
     at: Name | None = None
-    """The column with its time; else it is at the row that shows it. Alone, a column that is blank unless it happened."""
+    """The column with its time, else that of the row which shows it. Alone, it is blank unless it happened."""
 
 
 class Exit(Ending):

@@ -83,7 +83,7 @@ def _locate(plan: Plan, extract: Extract, written: Written) -> list[str]:
                 cause = f"{name} is in a table of one row per patient, so it has no time"
                 problems.append(written.about(name, cause, "Move it to the main table, or give an event its `at`"))
     named = {about.column for about in plan.fields.values()} | {*extract.names, "*"}
-    for name in (name for name in (*study.missing, *study.dates, *study.columns) if name not in named):
+    for name in (name for name in (*study.missing, *study.dates, *study.categories) if name not in named):
         problems.append(written.about(name, f"no column is named {name}", did_you_mean(name, named, "Remove it")))
     if problems:
         raise InvalidInput(*list(dict.fromkeys(problems))[:20])
@@ -182,7 +182,7 @@ def _remark(findings: Findings, scan: Scan, reading: Reading, written: Written) 
     if results := scan.parser.results:
         others = [code for code, _ in results.codes.most_common() if not results.is_named(code)]
         findings.counts[f"rows of {len(others):,} codes that are named nowhere, left out"] = sum(
-            map(results.codes.get, others)
+            results.codes[code] for code in others
         )
     if empty := [
         name

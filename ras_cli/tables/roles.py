@@ -5,18 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ras_cli.spec.errors import InvalidInput, Problem
-from ras_cli.spec.layouts import CONVENTIONAL, PLAIN, Layout
+from ras_cli.spec.layouts import CONVENTIONAL, HINTS, PLAIN, Layout
 from ras_cli.spec.study import Study
 from ras_cli.tables.extract import Extract
 from ras_cli.tables.files.part import folded
 from ras_cli.tables.names import some
 from ras_cli.tables.settings import Document
-
-_LIKELY = {
-    "id": r"id$|^id|patient|subject|person|mrn",
-    "time": r"time|date|^day|^visit|^month|^year|^hour|^week",
-    "outcome": r"outcome|label|diagnos|^dx|status|event|death|died|dead|target|class",
-}
 
 
 @dataclass(frozen=True)
@@ -28,13 +22,15 @@ class Roles:
 
 def conventional(role: str, names: list[str]) -> list[str]:
     """The columns whose names give them this role."""
-    groups = ([name for name in names if re.sub(r"[ .-]", "_", folded(name)) in group] for group in CONVENTIONAL[role])
+    groups = (
+        [name for name in names if re.sub(r"[ .-]", "_", folded(name)) in group] for group in CONVENTIONAL.get(role, ())
+    )
     return next((found for found in groups if found), [])
 
 
 def likely(role: str, names: list[str]) -> list[str]:
     """The columns whose names hint at this role, the likeliest first."""
-    hinted = [name for hint in _LIKELY[role].split("|") for name in names if re.search(hint, name.lower())]
+    hinted = [name for hint in HINTS[role] for name in names if re.search(hint, name.lower())]
     return conventional(role, names) or list(dict.fromkeys(hinted))
 
 

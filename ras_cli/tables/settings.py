@@ -86,9 +86,14 @@ class Document:
 
 def _keys_beside(keys: Keys) -> Iterable[str]:
     """The keys that are allowed where an unknown one stands."""
-    inner = {"tests": costs.Listing, "outcome": study.Outcome, "exit": study.Exit, "interval": study.Interval}
+    inner: dict[str, type[Spec]] = {
+        "tests": costs.Listing,
+        "outcome": study.Outcome,
+        "exit": study.Exit,
+        "interval": study.Interval,
+    }
     inner |= {"long": study.Long, "columns": study.Feeds, "protocols": study.OwnProtocol}
-    models = [inner[str(keys[0])]] if len(keys) > 1 else [costs.Costs, study.Study]
+    models: list[type[Spec]] = [inner[str(keys[0])]] if len(keys) > 1 else [costs.Costs, study.Study]
     return [about.alias or name for model in models for name, about in model.model_fields.items()]
 
 
@@ -135,7 +140,7 @@ def _content(node: Node, keys: Keys, document: Document) -> Any:
     if isinstance(node, SequenceNode):
         return [_content(item, (*keys, index), document) for index, item in enumerate(node.value)]
     if not isinstance(node, MappingNode):
-        return None if node.tag.endswith(":null") else node.value
+        return None if str(node.tag).endswith(":null") else node.value
     mapping: dict[str, Any] = {}
     for key, value in node.value:
         name, line = key.value.strip() if isinstance(key.value, str) else "?", key.start_mark.line + 1

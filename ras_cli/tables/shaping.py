@@ -103,7 +103,7 @@ def check_leaks(cohort: Cohort, task: Task, written: Written, findings: Findings
     ]:
         raise InvalidInput(*problems)
     findings.warnings += [
-        f"{leak.column} is a likely leak: alone it predicts the outcome with AUROC {leak.auroc:.3f}. Remove it if it is "
-        "derived from the outcome, or known only after it"
+        f"{leak.column} is a likely leak: alone it predicts the outcome with AUROC {leak.auroc:.3f}. Remove it if "
+        "it is derived from the outcome, or known only after it"
         for leak in leaks
     ]

@@ -89,7 +89,8 @@ class Written:
         if study.columns and not study.long:
             yield problem(("columns",), "`columns` is for a table with one row per result", "Add `long:`, or remove it")
         codes = Counter(code for feeds in study.columns.values() for code in feeds.codes)
-        codes.update(name for name in self.columns if name not in study.columns or not study.columns[name].codes)
+        named = {*self.columns, *self.unless.values(), study.outcome.column or ""}
+        codes.update(name for name in named if name not in study.columns or not study.columns[name].codes)
         for name, feeds in study.columns.items():
             for code in (code for code in feeds.codes if codes[code] > 1):
                 yield problem(("columns", name), f"code {code} feeds more than one column", "Keep it in one")

@@ -51,7 +51,7 @@ def memory_part(name: str, header: Sequence[str], column: Callable[[int], pa.Arr
 
 def frame_part(frame: "DataFrame") -> Part:
     levels = [
-        frame.index.get_level_values(name).to_series() for name in frame.index.names if name and name not in frame
+        frame.index.get_level_values(str(name)).to_series() for name in frame.index.names if name and name not in frame
     ]
     series = [*levels, *(column for _, column in frame.items())]
     return memory_part("the data frame", [str(column.name) for column in series], lambda at: _from_series(series[at]))

@@ -1,6 +1,7 @@
 """The rows of a long table: which column each result belongs to, and its value in that column's unit."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -90,7 +91,7 @@ class ResultReader:
         order = np.argsort(columns, kind="stable")
         bounds = np.searchsorted(columns[order], np.arange(len(self._plan.coded) + 1))
         units = encoded(cells[long.unit]) if long.unit else None
-        for position in np.flatnonzero(np.diff(bounds)):
+        for position in np.flatnonzero(np.diff(bounds)).tolist():
             rows, name = order[bounds[position] : bounds[position + 1]], self._plan.coded[position]
             self.found.add(name)
             read = self._read_column(name, Cells(cells[long.value].take(rows), rows, mark, faults))
@@ -172,7 +173,7 @@ class ResultReader:
         return list(problems.values())
 
 
-def _factor(unit: str, listed: dict[str, float | str]) -> float | str | None:
+def _factor(unit: str, listed: Mapping[str, float | str]) -> float | str | None:
     """None for a unit that is not listed. A result without a unit is taken to be like the others, if they all agree."""
     if not listed or unit in listed:
         return listed.get(unit, 1.0)

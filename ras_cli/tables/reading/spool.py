@@ -54,7 +54,7 @@ class _Run:
 
 
 class Spool:
-    """One or more batches with a column `rank`. What does not fit in memory goes to a file with no name, which nothing outlives."""
+    """One or more batches with a column `rank`. Large ones go to a file with no name, which cannot be left behind."""
 
     def __init__(self) -> None:
         self._held: list[pa.RecordBatch] = []

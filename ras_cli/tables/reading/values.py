@@ -52,7 +52,7 @@ class ValueReader:
                 return self.read(about, cells)
         readers = {"category": self._categories, "flag": _flags, "split": _splits}
         values = readers.get(about.kind or "number", self._numbers)(about, cells)
-        self.filled[about.column] += len(values) - np.count_nonzero(np.isnan(values))
+        self.filled[about.column] += len(values) - int(np.count_nonzero(np.isnan(values)))
         return values
 
     def count_bounds(self, name: str, count: int) -> None:
