@@ -49,7 +49,7 @@ _FRONT_LABELS = {
 
 def charts(evaluation: Evaluation) -> dict[str, Markup]:
     """By name. A chart with nothing to show is absent."""
-    words, main = Words(evaluation.setting), evaluation.main
+    words, main = Words(evaluation), evaluation.main
     quality = "gap" if not words.one_visit else "ppv" if words.setting.task.target.sensitivity else "f1"
     with style.context(["default", _STYLE]):
         drawn = {
@@ -57,7 +57,7 @@ def charts(evaluation: Evaluation) -> dict[str, Markup]:
             "front_auroc": _front(evaluation.held_out, "auroc", words),
             "gaps": _gaps(main),
             "calibration": _calibration(main),
-            "benefit": _benefit(main, evaluation.setting.chosen.threshold),
+            "benefit": _benefit(main),
         }
         return {name: _svg(axes, name) for name, axes in drawn.items() if axes}
 
@@ -81,14 +81,9 @@ def _svg(axes: Axes, name: str) -> Markup:
     return Markup(f'<svg viewBox="0 0 {width:g} {height:g}" role="img" aria-label="{label}">{body}')
 
 
-def _gap_of_no_tests(assessment: Assessment) -> float:
-    """The unit in which gaps are drawn."""
-    return assessment.figures("none")["gap"].value
-
-
 def _front(assessment: Assessment, figure: str, words: Words) -> Axes | None:
     results = [result for result in assessment.results if figure in result.figures]
-    unit = _gap_of_no_tests(assessment) if figure == "gap" else 1
+    unit = assessment.untested_gap if figure == "gap" else 1
     if not results or not unit:
         return None
     axes = _axes(f"Cost per {words.unit}", _FRONT_LABELS[figure])
@@ -111,16 +106,16 @@ def _front(assessment: Assessment, figure: str, words: Words) -> Axes | None:
         cost, estimate = chosen["cost"].value, chosen[figure]
         axes.vlines(cost, estimate.low / unit, estimate.high / unit, color=COLOURS["chosen"], linewidth=1)
         axes.plot(cost, estimate.value / unit, "*", markersize=15, color=COLOURS["chosen"], mec="white", clip_on=False)
-    _cost_axis(axes, places(results)[0])
+    _cost_axis(axes, places(results)[0], assessment.figures("chosen")["cost"].value)
     if figure in ("gap", "ppv"):
         axes.yaxis.set_major_formatter(_percent_tick)
     return axes
 
 
-def _cost_axis(axes: Axes, costs: list[float]) -> None:
+def _cost_axis(axes: Axes, costs: list[float], chosen: float) -> None:
     """Logarithmic where the dearest strategy would squeeze most of the others against zero."""
     paid = [cost for cost in costs if cost > 0]
-    if paid and paid[-1] > 8 * paid[len(paid) // 2]:
+    if paid and paid[-1] > 8 * max(chosen, paid[len(paid) // 2]):
         axes.set_xscale("symlog", linthresh=10 ** math.ceil(math.log10(paid[len(paid) // 10]) - 0.5), linscale=0.5)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xlabel(f"{axes.get_xlabel()} (log scale)")
@@ -129,7 +124,7 @@ def _cost_axis(axes: Axes, costs: list[float]) -> None:
 
 
 def _gaps(assessment: Assessment) -> Axes | None:
-    unit, parts = _gap_of_no_tests(assessment), len(assessment.gaps["chosen"])
+    unit, parts = assessment.untested_gap, len(assessment.gaps["chosen"])
     if parts < 2 or not unit:
         return None
     axes = _axes("Patients, from the best served to the worst", "Gap to the full record")
@@ -155,14 +150,14 @@ def _calibration(assessment: Assessment) -> Axes | None:
     return _in_percent(axes)
 
 
-def _benefit(assessment: Assessment, threshold: float) -> Axes | None:
+def _benefit(assessment: Assessment) -> Axes | None:
     curve = assessment.benefit
     if not curve:
         return None
     axes = _axes("Risk from which the clinic would act", "Net benefit, in true alerts per 100")
     risks, top = [point.risk for point in curve], 100 * curve[0].everyone
     axes.axhline(0, linewidth=1, color=COLOURS["plain"])
-    axes.axvline(threshold, linestyle=":", linewidth=1, color=COLOURS["chosen"])
+    axes.axvline(assessment.threshold, linestyle=":", linewidth=1, color=COLOURS["chosen"])
     axes.plot(risks, [100 * point.everyone for point in curve], "--", linewidth=1, color=COLOURS["fixed"])
     axes.plot(risks, [100 * point.recorded for point in curve], linewidth=1.2, color=COLOURS["recorded"])
     axes.plot(risks, [100 * point.chosen for point in curve], linewidth=2.2, color=COLOURS["chosen"])

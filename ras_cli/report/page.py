@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ras_cli.report import words
 from ras_cli.report.charts import COLOURS, charts
 from ras_cli.report.verdict import verdict
-from ras_cli.spec.evaluation import SMALLEST_GROUP, Evaluation
+from ras_cli.spec.evaluation import BANDS, SMALLEST_GROUP, Evaluation
 
 
 def page(evaluation: Evaluation) -> str:
@@ -25,9 +25,10 @@ def page(evaluation: Evaluation) -> str:
         main=evaluation.main,
         verdict=verdict(evaluation),
         charts=charts(evaluation),
-        words=words.Words(evaluation.setting),
+        words=words.Words(evaluation),
         colours=COLOURS,
         absent=words.ABSENT,
+        band_starts=BANDS,
         smallest=SMALLEST_GROUP,
         version=version("ras-cli"),
     )

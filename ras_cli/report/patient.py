@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.box import SIMPLE_HEAD
 from rich.console import RenderableType
 from rich.table import Table
@@ -75,7 +76,7 @@ def _results(patient: Patient, printable: Callable[[str], str]) -> Table:
     return table
 
 
-def _sparkline(values: np.ndarray) -> str:
+def _sparkline(values: NDArray[np.float32]) -> str:
     """From the lowest value to the highest; empty where they are all the same."""
     if not np.ptp(values):
         return ""
@@ -91,12 +92,17 @@ def _risks(patient: Patient, printable: Callable[[str], str]) -> Table:
         risk = patient.risks[row]
         bar = ("█" * int(_BAR * risk / top)).ljust(_BAR)
         drawn = Text(f"{bar[:mark]}┊{bar[mark:]}", style="red" if risk >= patient.threshold else "cyan", no_wrap=True)
-        done = names[patient.history.done[row]]
-        tests = "all" if len(done) == len(names) > 1 else printable(", ".join(done))
+        tests = printable(_done(names, patient.history.done[row]))
         table.add_row(_time(patient.times[row]), percent(risk), drawn, tests)
     table.columns[2].min_width = _BAR + 1
     table.caption = f"{_MOST_TIMES} of {count:,} rows" if count > _MOST_TIMES else None
     return table
+
+
+def _done(names: NDArray[np.str_], done: NDArray[np.bool_]) -> str:
+    if done.sum() <= (~done).sum() + 1:
+        return ", ".join(names[done])
+    return "all" if done.all() else f"all but {', '.join(names[~done])}"
 
 
 def _plan(patient: Patient) -> str:

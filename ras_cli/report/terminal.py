@@ -15,7 +15,7 @@ _ONE_VISIT = {"cost": "cost", "auroc": "AUROC", "f1": "F1", "sensitivity": "sens
 
 def comparison(evaluation: Evaluation, printable: Callable[[str], str]) -> Table:
     """Every strategy by cost, narrow enough for 80 columns. `printable` makes users' names safe to show."""
-    words = Words(evaluation.setting)
+    words = Words(evaluation)
     columns = _ONE_VISIT if words.one_visit else _OVER_TIME | {"delay": "delay"}
     table = Table("", box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("strategy", overflow="fold")

@@ -24,11 +24,11 @@ class Verdict:
 
 
 def verdict(evaluation: Evaluation) -> Verdict:
-    words, main = Words(evaluation.setting), evaluation.main
+    words, main = Words(evaluation), evaluation.main
     return Verdict(
         do=_do(words, main),
         saves=_saves(words, main),
-        gives_up=_gives_up(words, main),
+        gives_up=_gives_up(main),
         basis=_basis(evaluation),
         against_fixed=_against_fixed(words, main),
         bound=_bound(evaluation),
@@ -37,14 +37,27 @@ def verdict(evaluation: Evaluation) -> Verdict:
 
 
 def _do(words: Words, main: Assessment) -> str:
-    chosen = words.setting.chosen
-    protocol = chosen.protocol
+    setting = words.setting
+    chosen, protocol = setting.chosen, setting.chosen.protocol
     if chosen.kind == "none" or chosen.cost == 0:
-        why = "nothing within the budget adds to" if words.setting.budget else "tests add too little to"
+        if setting.max_missed:
+            return "Order no tests: what is known at no cost is enough to keep missed alerts within the limit."
+        why = "nothing within the budget adds to" if setting.budget else "tests add too little to"
         return f"Order no tests: {why} what is already known at no cost."
     if protocol:
         every = f" every {words.duration(protocol.every)}" if protocol.every else ""
-        return f"Give every patient {listed(protocol.tests)}{every}: no learned policy did better for the money."
+        why = "no cheaper strategy could be certified" if setting.max_missed else "no learned policy did better"
+        ruled = (
+            setting.unless
+            or setting.terms.on_alert
+            or any(offer.always or offer.min_gap or offer.max_gap for offer in setting.terms.tests.values())
+        )
+        who = "all patients, within the clinic's rules" if ruled else "all patients"
+        return f"Order {listed(protocol.tests)}{every} for {who}: {why}."
+    return _follow_the_policy(words, main)
+
+
+def _follow_the_policy(words: Words, main: Assessment) -> str:
     spend = {name: usage.spend for name, usage in main.usage["chosen"].items() if usage and usage.spend}
     leading = [name for name in sorted(spend, key=lambda name: -spend[name]) if spend[name] >= sum(spend.values()) / 10]
     mostly = f", mostly {listed(leading[:3])}" if leading else ""
@@ -66,26 +79,23 @@ def _saves(words: Words, main: Assessment) -> str:
         return f"{costs}."
     if saving.value < 0:
         return f"{costs}, so it saves nothing and costs {percent(-saving.value)} more."
-    return f"{costs}, a saving of {percent(saving.value)} (95% interval {words.interval('saving', saving)})."
+    interval = words.interval("saving", saving)
+    return f"{costs}, a saving of {percent(saving.value)}{interval and f' (95% interval {interval})'}."
 
 
-def _gives_up(words: Words, main: Assessment) -> str:
+def _gives_up(main: Assessment) -> str:
     ours, theirs = main.figures("chosen"), main.figures("recorded")
     parts = []
     if missed := ours.get("missed"):
         share = percent(missed.value) if missed.value else "none"
-        parts.append(f"misses {share} of the {words.unit}s that the full record would alert on")
-    if "sensitivity" in ours:
-        found, usual = (percent(figures["sensitivity"].value) for figures in (ours, theirs))
-        when = "patients with the outcome" if words.one_visit else "the times when an alert is due"
-        parts.append(f"alerts on {found} of {when}, against {usual} with care as recorded")
-    if "auroc" in ours:
-        parts[-1] += f" (AUROC {ours['auroc'].value:.3f} against {theirs['auroc'].value:.3f})"
-    return (
-        f"It {', and '.join(parts)}."
-        if parts
-        else "What it gives up cannot be told: nobody here has the outcome or an alert."
-    )
+        parts.append(f"misses {share} of the alerts that care as recorded would raise")
+    for name, claim in (("sensitivity", "catches the outcome"), ("ppv", "when it alerts is right")):
+        if name in ours and name in theirs:
+            parts.append(f"{claim} {percent(ours[name].value)} of the time instead of {percent(theirs[name].value)}")
+    if not parts:
+        return "That cannot be told: none of these patients has the outcome or an alert."
+    area = f" (AUROC {ours['auroc'].value:.3f} instead of {theirs['auroc'].value:.3f})" if "auroc" in ours else ""
+    return f"It {listed(parts)}{area}."
 
 
 def _basis(evaluation: Evaluation) -> str:
@@ -102,7 +112,7 @@ def _against_fixed(words: Words, main: Assessment) -> str | None:
     if fixed is None or name not in fixed.differences:
         return None
     gain = fixed.differences[name]
-    side = "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
+    side = words.side(name, gain) or "not clearly different"
     value, low, high = (words.difference(name, each) for each in (gain.value, gain.low, gain.high))
     return (
         f"The best fixed protocol for the money ({fixed.name}) costs {words.money(fixed.figures['cost'].value)}. "
@@ -113,7 +123,7 @@ def _against_fixed(words: Words, main: Assessment) -> str | None:
 def _bound(evaluation: Evaluation) -> str:
     bound = evaluation.bound
     if not bound.patients:
-        return "Missed alerts have no bound: no patient unseen in training has an alert on the full record."
+        return "Missed alerts have no bound: no patient unseen in training has an alert under care as recorded."
     count = f"{bound.patients:,}" if bound.patients >= SMALLEST_GROUP else f"fewer than {SMALLEST_GROUP}"
     return (
         f"With 95% confidence it misses at most {percent(bound.upper)} of alerts in patients like these, "
@@ -130,7 +140,7 @@ def _cautions(evaluation: Evaluation) -> list[str]:
         more = (
             ""
             if evaluation.pooled or setting.trained_on is not None
-            else " `ras run --folds 5` judges on every patient."
+            else " Training with --folds 5 would judge on every patient."
         )
         found.append(f"Fewer than {_FEW_CASES} of these patients have the outcome, so the intervals are wide.{more}")
     if main.time_only and main.time_only.low > _CLOCK_AUROC:
@@ -141,7 +151,7 @@ def _cautions(evaluation: Evaluation) -> list[str]:
     fresh = main.figures("chosen").get("fresh")
     if fresh and fresh.value < _FEW_FRESH:
         found.append(
-            f"The records held a new result for only {percent(fresh.value)} of the tests that it ordered. The rest were "
+            f"The records held a new result for only {percent(fresh.value)} of the tests ordered. The rest were "
             "answered by an earlier or a simulated value, so what they add in use is uncertain."
         )
     return found

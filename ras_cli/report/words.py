@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ras_cli.spec.evaluation import Estimate, Result, Setting
+from ras_cli.spec.evaluation import Estimate, Evaluation, Result, Setting
 
 ABSENT = "\N{EN DASH}"
 _SHARES = {"sensitivity", "specificity", "ppv", "npv", "missed", "false_alerts", "fresh", "saving", "rate"}
+_GAPS = {"gap", "cvar"}
+_LOWER_IS_BETTER = {"cost", "visits", "missed", "false_alerts", "delay", *_GAPS}
 _NAMES = {"recorded": "Care as recorded", "full": "Every test", "none": "No tests"}
 
 
@@ -31,7 +33,11 @@ def listed(items: Sequence[str]) -> str:
 class Words:
     """In the currency, clock and unit of count of one study."""
 
-    setting: Setting
+    evaluation: Evaluation
+
+    @property
+    def setting(self) -> Setting:
+        return self.evaluation.setting
 
     @property
     def one_visit(self) -> bool:
@@ -79,16 +85,28 @@ class Words:
         return self._format(name)(value)
 
     def interval(self, name: str, estimate: Estimate) -> str:
-        return f"{self.figure(name, estimate.low)} to {self.figure(name, estimate.high)}"
+        """Empty where both ends read the same."""
+        low, high = self.figure(name, estimate.low), self.figure(name, estimate.high)
+        return "" if low == high else f"{low} to {high}"
 
     def difference(self, name: str, value: float) -> str:
-        size = f"{abs(value) * 100:.1f}" if name in _SHARES else self.figure(name, abs(value))
+        """Signed, and in points where the figure is a percentage."""
+        size = self.figure(name, abs(value)).removesuffix("%")
         return size if not value else ("+" if value > 0 else "\N{MINUS SIGN}") + size
+
+    @staticmethod
+    def side(name: str, difference: Estimate) -> str | None:
+        """How the chosen strategy stands, where the interval of its difference from another leaves out zero."""
+        if difference.low <= 0 <= difference.high:
+            return None
+        return "better" if (difference.value < 0) == (name in _LOWER_IS_BETTER) else "worse"
 
     def _format(self, name: str) -> Callable[[float], str]:
         if name in _SHARES:
             return percent
         if name in ("auroc", "auprc", "f1"):
             return "{:.3f}".format
-        unit = self.setting.clock.shown.length if self.setting.clock and name in ("delay", "gap", "cvar") else 1
+        if name in _GAPS:
+            return lambda value: percent(value / (self.evaluation.main.untested_gap or 1))
+        unit = self.setting.clock.shown.length if self.setting.clock and name == "delay" else 1
         return lambda value: number(value / unit)

@@ -15,6 +15,9 @@ CONFIDENCE = 0.95
 SMALLEST_GROUP = 11
 """Nothing is shown of a group with fewer patients."""
 
+BANDS = {"very low": 0.0, "low": 0.25, "raised": 0.5, "alert": 1.0}
+"""Where each level of risk starts, as a multiple of the alert threshold."""
+
 Role = Literal["chosen", "recorded", "fixed", "own", "full", "none"]
 """Why a strategy is singled out. `fixed` is the best fixed protocol for the money, and `own` one of the clinic's."""
 
@@ -92,7 +95,7 @@ class Group(Spec):
     """Some of the patients, or some of their rows."""
 
     patients: int
-    """To the nearest five, so that a hidden group cannot be counted by subtraction."""
+    """Rounded down to a multiple of five, so that a hidden group cannot be counted by subtraction."""
     figures: Estimates
 
 
@@ -128,6 +131,8 @@ class Assessment(Spec):
 
     patients: int
     flow: Flow
+    threshold: float
+    """The chosen strategy's; over folds, the mean."""
     results: tuple[Result, ...]
     usage: dict[Role, dict[str, Usage | None]]
     """By test. None: ordered for a small group only."""
@@ -150,6 +155,11 @@ class Assessment(Spec):
     def figures(self, role: Literal["chosen", "recorded", "none"]) -> Estimates:
         """Of a strategy that every assessment has, under this role or as the chosen one."""
         return self.compared(role, "chosen")[0].figures
+
+    @property
+    def untested_gap(self) -> float:
+        """The mean gap with no tests. The report gives gaps as shares of it."""
+        return self.figures("none")["gap"].value
 
 
 class Setting(Spec):

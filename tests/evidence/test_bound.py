@@ -39,7 +39,7 @@ def test_the_bound_covers_the_true_share_in_simulation(alerts, share):
 
 
 def test_choosing_among_many_strategies_keeps_the_coverage():
-    """Twenty strategies just over the limit: taking the cheapest that passes by itself is fooled, and the order is not."""
+    """Twenty strategies just over the limit fool a choice of any that passes, but not one in order."""
     rng, limit, alerts = np.random.default_rng(0), 0.1, 300
     shares = [0.01, 0.03, *[0.101] * 20]
     in_order, any_that_passes = [], []

@@ -30,7 +30,7 @@ def test_a_small_group_is_neither_shown_nor_named_nor_left_to_subtraction(honest
     alerts, bootstrap = honest
     values = np.array(["rare"] * 9 + ["few"] * 12 + ["common"] * 2979, dtype=object)
     found = groups.subgroups(alerts, alerts, values, bootstrap)
-    assert {name: group.patients for name, group in found.groups.items()} == {"common": 2980, "few": 10}
+    assert {name: group.patients for name, group in found.groups.items()} == {"common": 2975, "few": 10}
     assert found.hidden == 1
     assert "auroc" in found.groups["common"].figures
     assert not {"auroc", "sensitivity", "missed"} & found.groups["few"].figures.keys()

@@ -35,10 +35,11 @@ def test_a_row_for_each_strategy_with_the_figures_of_its_replay(ras, either):
     assert all(line["cost_low"] <= line["cost"] <= line["cost_high"] for line in lines)
 
     (row,) = (row for row in rows if row.chosen)
-    (trace,) = generation.model().traces([generation.chosen], generation.cohort().part(Split.TEST))
+    traces = generation.model().traces(generation.policy.front.points, generation.cohort().part(Split.TEST))
+    trace = list(traces)[rows.index(row)]
     direct = figures(trace, generation.task.target.alert, generation.chosen.threshold)
     assert row.strategy == generation.chosen.name
-    assert (row.cost, row.auroc, row.f1) == pytest.approx((direct.cost, direct.auroc, direct.f1), rel=1e-3)
+    assert (row.cost, row.auroc, row.f1) == pytest.approx((direct.cost, direct.auroc, direct.f1))
     assert all(words in done.err for words in ("What to do", "What it saves", "What it gives up", "index.html"))
 
 

@@ -96,9 +96,10 @@ def test_numbers_as_people_read_them():
 
 
 FRAMES = """
-<iframe src="index.html" width="1280"></iframe><iframe src="index.html" width="680"></iframe><pre></pre>
+<iframe src="index.html" width="1280"></iframe><iframe src="paper.html" width="680"></iframe><pre></pre>
 <script>
-onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1].map(i => frames[i].document).map(d => ({
+const pages = () => [frames[0].document, frames[1].document];
+onload = () => document.querySelector("pre").textContent = JSON.stringify(pages().map(d => ({
   overflow: Math.max(...[d.documentElement, ...d.querySelectorAll(".wide")].map(e => e.scrollWidth - e.clientWidth)),
   charts: [...d.querySelectorAll("svg")].map(svg => svg.getBoundingClientRect().height),
   verdict: d.querySelector("#verdict").getBoundingClientRect().bottom,
@@ -109,7 +110,9 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1]
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 def test_in_a_browser_it_fits_a_desktop_and_a_printed_page(over_time, tmp_path):
-    (tmp_path / "index.html").write_text(page(over_time))
+    html = page(over_time)
+    (tmp_path / "index.html").write_text(html)
+    (tmp_path / "paper.html").write_text(html.replace("@media print", "@media all"))
     (tmp_path / "frames.html").write_text(FRAMES)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += " disable-sync allow-file-access-from-files dump-dom"

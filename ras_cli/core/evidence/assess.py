@@ -43,6 +43,7 @@ def assess(
     return Assessment(
         patients=patients,
         flow=groups.flow(cohort, task.target.alert),
+        threshold=float(np.mean(chosen.threshold)),
         results=tuple(_compared(result, ours, draws) for result, draws in scored),
         usage={role: details.usage(alerts.trace, pricing, bootstrap) for role, alerts in kept.items()},
         bands=details.bands(chosen, pricing.catalogue.names, one_visit, bootstrap),

@@ -38,7 +38,7 @@ def last_certified(sequence: Iterable[tuple[T, Misses]], limit: float) -> T | No
 
 
 def certified(model: Model, cohort: Cohort, max_missed: float) -> Point:
-    order = _safest_first(model, cohort.part(Split.TRAIN).sample(ORDERING_ROWS, np.random.default_rng(0)))
+    order = safest_first(model, cohort.part(Split.TRAIN).sample(ORDERING_ROWS, np.random.default_rng(0)))
     validation = cohort.part(Split.VALIDATION)
     tried = list(zip(order, _misses(model, order, validation), strict=True))
     if point := last_certified(tried, max_missed):
@@ -55,7 +55,7 @@ def check_feasible(fitted: Fitted, cohort: Cohort, max_missed: float) -> None:
         raise _refusal(flawless, max_missed, cohort)
 
 
-def _safest_first(model: Model, training: Cohort) -> list[Point]:
+def safest_first(model: Model, training: Cohort) -> list[Point]:
     """By missed alerts and then by gap. A point dearer than an earlier one could only end the sequence, so it goes."""
     points = [point for point in model.front.points if point.eligible]
     runs = replayed(model, [(None, point) for point in points], training, seed=0)

@@ -7,10 +7,7 @@ from ras_cli.core.evidence.bootstrap import Bootstrap, estimates
 from ras_cli.core.evidence.figures import Alerts, Ratio
 from ras_cli.core.pricing import Pricing
 from ras_cli.core.trace import Trace, Visits
-from ras_cli.spec.evaluation import SMALLEST_GROUP, Benefit, Calibration, RiskBand, Usage
-
-BANDS = {"very low": 0.0, "low": 0.25, "raised": 0.5, "alert": 1.0}
-"""Where each level of risk starts, as a multiple of the alert threshold."""
+from ras_cli.spec.evaluation import BANDS, SMALLEST_GROUP, Benefit, Calibration, RiskBand, Usage
 
 
 def usage(trace: Trace, pricing: Pricing, bootstrap: Bootstrap) -> dict[str, Usage | None]:
@@ -90,7 +87,7 @@ def benefit(chosen: Alerts, recorded: Alerts) -> tuple[Benefit, ...]:
     if not positive.any():
         return ()
     ours, theirs, certain = chosen.risk[chosen.labelled], recorded.risk[chosen.labelled], np.ones(len(positive))
-    end = np.clip(2 * max(np.mean(chosen.threshold), positive.mean()), 0.02, 0.95)
+    end = np.clip(2 * max(np.mean(chosen.threshold), positive.mean()), 0.02, 0.9)
     return tuple(
         Benefit(
             risk=at,

@@ -23,7 +23,7 @@ def patient_numbers(cohort: Cohort) -> NDArray[np.int64]:
 
 
 def _about(patients: int) -> int:
-    return 5 * round(patients / 5)
+    return patients - patients % 5
 
 
 def _auroc(alerts: Alerts, risk: NDArray[np.floating], rows: NDArray[np.bool_], bootstrap: Bootstrap) -> Draws:
