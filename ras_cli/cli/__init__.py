@@ -1,5 +1,6 @@
 """The `ras` command: flags in, tables and exit codes out."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,9 +11,23 @@ from ras_cli.cli.terminal import say
 from ras_cli.spec.errors import RasError
 
 
+class _WithoutPandas:
+    """Where it can, pyarrow imports pandas just to ask whether an array is a Series. That takes longer than scoring."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("this command runs without pandas", name=name)
+
+
 def main() -> NoReturn:
+    """Run the command line of this process."""
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    sys.exit(exit_code(sys.argv[1:]))
+    if sys.argv[1:2] in (["ingest"], ["schedule"], ["predict"], ["show"]):
+        sys.meta_path.insert(0, _WithoutPandas())
+    gc.set_threshold(100_000)  # importing torch makes objects by the hundred thousand, and none of them is garbage
+    code = exit_code(sys.argv[1:])
+    gc.freeze()  # nor is it worth searching them on the way out
+    sys.exit(code)
 
 
 def exit_code(arguments: Sequence[str]) -> int:

@@ -34,7 +34,7 @@ def ras(
 ) -> None:
     """Learn when each patient should come back and which tests to do. The advice is for clinicians to review.
 
-    Example: ras sample adni && ras run adni.csv --costs costs.yaml && ras schedule adni.csv
+    Example: ras sample adni && ras run adni.csv --costs costs.yaml
     """
 
 

@@ -11,8 +11,8 @@ from ras_cli.spec.formats import Format
 
 _FILES = "Tables, folders of them, or - for standard input."
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help=_FILES, show_default=False)]
-OptionalFiles = Annotated[list[Path] | None, Argument(metavar="[FILE...]", help=_FILES, show_default=False)]
+Files = Annotated[list[Path], Argument(metavar="FILE", help=_FILES, show_default=False)]
+OptionalFiles = Annotated[list[Path] | None, Argument(metavar="FILE", help=_FILES, show_default=False)]
 ProjectDir = Annotated[
     Path | None,
     Option(
@@ -25,6 +25,7 @@ AllowMissing = Annotated[
     bool,
     Option("--allow-missing", help="Take a trained column that the table lacks as not measured."),
 ]
+AsOf = Annotated[str | None, Option(metavar="TIME", help="Take this as now, and hide later rows and events.")]
 Budget = Annotated[
     str | None, Option(metavar="AMOUNT", help="Mean spend per patient (300), or per time followed (400/year).")
 ]

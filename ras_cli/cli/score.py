@@ -38,9 +38,7 @@ def schedule(
     files: options.Files,
     project: options.ProjectDir = None,
     budget: options.Budget = None,
-    as_of: Annotated[
-        str | None, Option(metavar="TIME", help="Take this as now, and hide later rows and events.")
-    ] = None,
+    as_of: options.AsOf = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Keep only the patients who are due by then.")] = None,
     explain: Annotated[bool, Option("--explain", help="Add a short reason for each row.")] = False,
     patients: options.Patients = None,
@@ -55,7 +53,7 @@ def schedule(
     device: options.Device = "cpu",
     quiet: options.Quiet = False,
 ) -> None:
-    """Say when each patient should come back, and for which tests.
+    """Give each patient's next visit and tests.
 
     Example: ras schedule today.csv --until 2027-03-31 -o visits.csv
     """

@@ -89,9 +89,7 @@ def caveats(point: Point) -> list[str]:
     if point.kind == "none" or not point.cost:
         return ["The chosen strategy buys no test: none that the budget allows adds enough to what is known for free."]
     if point.kind != "policy":
-        return [
-            f"The chosen strategy is a fixed protocol ({point.name}): the learned policy did no better for the money."
-        ]
+        return ["The chosen strategy is a fixed protocol: the learned policy did no better for the money."]
     return []
 
 

@@ -62,7 +62,7 @@ def train_policy(
 ) -> None:
     """Learn the cost/quality front, and choose a point of it.
 
-    A front that is up to date is kept, unless --alpha, --mode or --seed ask for another: a new budget only moves the choice.
+    A front that is up to date is kept, unless --alpha, --mode or --seed ask for another.
 
     Example: ras train-policy --budget 2/year
     """

@@ -4,17 +4,17 @@ import json
 import sys
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
-from ras_cli.spec.costs import Costs
+from ras_cli.spec.costs import Costs, Listings
 from ras_cli.spec.evaluation import Evaluation, EvaluationRow
 from ras_cli.spec.manifest import Manifest
 from ras_cli.spec.rows import DiagnosisRow, PredictionRow, ScheduleRow
 from ras_cli.spec.study import Study
 from ras_cli.spec.visit import Visit
 
-MODELS: dict[str, type[BaseModel]] = {
-    "costs": Costs,
+MODELS: dict[str, object] = {
+    "costs": Costs | Listings,
     "study": Study,
     "visit": Visit,
     "schedule-row": ScheduleRow,
@@ -30,7 +30,7 @@ def schemas() -> dict[str, str]:
     """Their text, by file name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
-        f"{name}.schema.json": json.dumps(dialect | model.model_json_schema(), indent=2) + "\n"
+        f"{name}.schema.json": json.dumps(dialect | TypeAdapter(model).json_schema(), indent=2) + "\n"
         for name, model in MODELS.items()
     }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ras_cli.spec.front import Point
     from ras_cli.spec.reading import Summary
 
-    Data = Input | Sequence[Input]
+    Data = Input | list[Input] | tuple[Input, ...]
 
 
 class Project:

@@ -44,11 +44,13 @@ def schedule(
     cutoff = None if as_of is None else parse_moment(as_of, reading, "--as-of")
     due_by = None if until is None else parse_moment(until, reading, "--until")
     today = reading.clock.today() if reading.clock and cutoff is None else cutoff
-    return scoring.tables(_Adviser(generation, point, today, due_by, explain, device), reading, cutoff, progress)
+    return scoring.tables(Adviser(generation, point, today, due_by, explain, device), reading, cutoff, progress)
 
 
 @dataclass(frozen=True)
-class _Adviser:
+class Adviser:
+    """The `Scorer` of a schedule."""
+
     generation: Generation
     point: Point
     today: float | None
@@ -60,12 +62,13 @@ class _Adviser:
         model, task = self.generation.model(self.device), self.generation.task
         advice = model.advise(self.point, cohort)
         tests = advice.tests & ~cohort.ended[:, None]
-        visit = tests.any(axis=1)
+        counts = tests.sum(axis=1)
+        visit = counts > 0
         columns = {
             **id_columns(cohort, np.arange(len(cohort))),
             **self._when(cohort, advice, visit),
             "tests": pa.ListArray.from_arrays(
-                offsets_of(tests.sum(axis=1)).astype(np.int32), words(list(task.tests), tests.nonzero()[1])
+                offsets_of(counts).astype(np.int32), words(list(task.tests), tests.nonzero()[1])
             ),
             "cost": np.where(visit, advice.cost, 0).round(9),  # 0.1 + 0.2 is billed as 0.3
             **risk_columns(advice.probabilities, task.target, self.point.threshold),
@@ -73,7 +76,7 @@ class _Adviser:
         if self.explain:
             from ras_cli.core.evidence.reasons import reasons
 
-            columns["reason"] = pa.array(reasons(model, cohort, advice), pa.string())
+            columns["reason"] = pa.array(reasons(model, cohort, advice, self.generation.reading.profiles), pa.string())
         table = pa.table(columns)
         return table if self.until is None else table.filter(visit & (advice.next_visit <= self.until))
 

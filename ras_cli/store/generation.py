@@ -187,7 +187,7 @@ class Generation:
         if part == "policy":
             labels: dict[str, Any] = {"currency": True, "tests": {"__all__": {"code"}}}
             terms = cohort.terms.model_dump(exclude=labels, exclude_defaults=True)
-            inputs += [predictor and predictor.files, cohort.bars, terms]
+            inputs += [predictor and predictor.files, terms, cohort.reading.unless, cohort.bars]
         return digest(json.dumps(inputs).encode())
 
     def _damaged(self, part: PartName) -> list[str]:

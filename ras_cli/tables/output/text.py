@@ -1,6 +1,7 @@
 """Tables as lines of text, built column-wise.
 
-pyarrow writes no JSON, and its CSV writer quotes every text cell or none, which suits neither `cut` nor a comma in an id.
+pyarrow writes no JSON, and its CSV writer quotes every text cell or none, which suits neither `cut` nor
+a comma in an id.
 """
 
 import json
@@ -23,7 +24,7 @@ def csv_lines(table: pa.Table) -> pa.Buffer:
 
 
 def json_lines(table: pa.Table) -> pa.Buffer:
-    pieces = []
+    pieces: list[str | pa.Array] = []
     for name, column in zip(table.column_names, table.columns, strict=True):
         key = f"{',' if pieces else '{'}{json.dumps(name, ensure_ascii=False)}:"
         pieces += [key, _json_values(column.combine_chunks()).fill_null("null")]
