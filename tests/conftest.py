@@ -3,7 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -141,3 +141,25 @@ def trained_panels(tmp_path_factory):
 def project(trained, tmp_path):
     """A copy of the trained project to change, and the only one in the folder where `ras` runs."""
     return Path(shutil.copytree(trained.project, tmp_path / trained.project.name))
+
+
+@pytest.fixture
+def instant_training(trained, monkeypatch):
+    """Training hands back what is already trained, altered by the seed, and lists what it was asked for."""
+    from ras_cli.core.model import Fitted, Model
+    from ras_cli.store.folder import Folder
+
+    model = Folder(trained.project).read().model()
+    calls = []
+
+    def fit_predictor(task, cohort, training, progress):
+        calls.append("predictor")
+        return replace(model.fitted, threshold=model.fitted.threshold + training.seed / 1000)
+
+    def fit_policy(fitted, terms, cohort, training, progress):
+        calls.append("policy")
+        return replace(model, fitted=fitted, terms=terms)
+
+    monkeypatch.setattr(Fitted, "fit", fit_predictor)
+    monkeypatch.setattr(Model, "fit", fit_policy)
+    return calls
