@@ -60,20 +60,23 @@ def _do(words: Words, main: Assessment) -> str:
 def _follow_the_policy(words: Words, main: Assessment) -> str:
     spend = {name: usage.spend for name, usage in main.usage["chosen"].items() if usage and usage.spend}
     leading = [name for name in sorted(spend, key=lambda name: -spend[name]) if spend[name] >= sum(spend.values()) / 10]
-    mostly = f", mostly {listed(leading[:3])}" if leading else ""
+    tests = f"mostly {listed(leading[:3])}" if leading else "few tests"
     if words.one_visit:
-        return f"Order tests one at a time as the learned policy names them{mostly}, and stop when it decides."
+        return f"Follow the learned policy: it orders {tests}, one at a time, and stops once the answer is clear."
     waits = [band.wait for band in main.bands.values() if band and band.wait]
     pace = ""
     if waits:
         low, high = words.duration(waits[0]), words.duration(waits[-1])
-        pace = f", typically after {low}" + ("" if low == high else f" at low risk and {high} at high risk")
-    return f"Let the learned policy choose each patient's tests{mostly}, and the next visit{pace}."
+        pace = f", and calls patients back after about {low}" + (
+            "" if low == high else f" at low risk and {high} at high risk"
+        )
+    return f"Follow the learned policy: it orders {tests}{pace}."
 
 
 def _saves(words: Words, main: Assessment) -> str:
     ours, theirs = (main.figures(role)["cost"].value for role in ("chosen", "recorded"))
-    costs = f"It costs {words.money(ours)} per {words.unit} against {words.money(theirs)} for care as recorded"
+    subject = "Over the folds, the strategy chosen this way" if words.evaluation.pooled else "It"
+    costs = f"{subject} costs {words.money(ours)} per {words.unit} against {words.money(theirs)} for care as recorded"
     saving = main.compared("recorded")[0].differences.get("saving")
     if saving is None:
         return f"{costs}."
@@ -91,7 +94,9 @@ def _gives_up(main: Assessment) -> str:
         parts.append(f"misses {share} of the alerts that care as recorded would raise")
     for name, claim in (("sensitivity", "catches the outcome"), ("ppv", "when it alerts is right")):
         if name in ours and name in theirs:
-            parts.append(f"{claim} {percent(ours[name].value)} of the time instead of {percent(theirs[name].value)}")
+            new, old = percent(ours[name].value), percent(theirs[name].value)
+            often = f"just as often ({new})" if new == old else f"{new} of the time instead of {old}"
+            parts.append(f"{claim} {often}")
     if not parts:
         return "That cannot be told: none of these patients has the outcome or an alert."
     area = f" (AUROC {ours['auroc'].value:.3f} instead of {theirs['auroc'].value:.3f})" if "auroc" in ours else ""
@@ -125,8 +130,9 @@ def _bound(evaluation: Evaluation) -> str:
     if not bound.patients:
         return "Missed alerts have no bound: no patient unseen in training has an alert under care as recorded."
     count = f"{bound.patients:,}" if bound.patients >= SMALLEST_GROUP else f"fewer than {SMALLEST_GROUP}"
+    subject = "the stored strategy" if evaluation.pooled else "it"
     return (
-        f"With 95% confidence it misses at most {percent(bound.upper)} of alerts in patients like these, "
+        f"With 95% confidence {subject} misses at most {percent(bound.upper)} of alerts in patients like these, "
         f"judged on {count} unseen patients with an alert."
     )
 

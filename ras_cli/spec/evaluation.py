@@ -12,6 +12,7 @@ from ras_cli.spec.task import Task, Terms
 from ras_cli.spec.training import Training
 
 CONFIDENCE = 0.95
+MOST_FOLDS = 50
 SMALLEST_GROUP = 11
 """Nothing is shown of a group with fewer patients."""
 

@@ -16,7 +16,7 @@ from ras_cli.core.evidence.runs import Run, replayed, roles
 from ras_cli.core.progress import Progress, silent
 from ras_cli.report.page import page
 from ras_cli.spec.errors import InvalidInput, Problem, UsageError
-from ras_cli.spec.evaluation import SMALLEST_GROUP, Assessment, Bound, Evaluation, EvaluationRow, Setting
+from ras_cli.spec.evaluation import MOST_FOLDS, SMALLEST_GROUP, Assessment, Bound, Evaluation, EvaluationRow, Setting
 from ras_cli.spec.front import Point
 from ras_cli.steps.choice import Goal
 from ras_cli.steps.folds import cross_validate
@@ -29,6 +29,7 @@ from ras_cli.tables.tally import told
 
 _FIGURES = list(EvaluationRow.model_fields)[3:]
 _IN_TIME = ("gap", "cvar", "delay")
+_KEPT_FROM_FOLDS = ("folds.json", "folds.html")
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluated:
     """On the test split, or on `source`. A goal moves the choice in this evaluation only."""
-    if folds is not None and (folds < 2 or source):
-        raise UsageError("--folds is at least 2, and divides the project's own cohort, so it takes no other.")
+    if folds is not None and (source or not 2 <= folds <= MOST_FOLDS):
+        raise UsageError(f"--folds is from 2 to {MOST_FOLDS}, and divides the project's own cohort, not another.")
     generation = folder.read(cohort=True)
     generation.require("cohort", "predictor", "policy")
     check_device(device)
@@ -87,12 +88,22 @@ def evaluate(
     setting = _setting(generation, chosen, goal, held_out, trained_on)
     evaluation = Evaluation(setting=setting, held_out=held_out, bound=bound, folds=folds, pooled=pooled)
 
+    _write(folder, generation, evaluation, progress)
+    return Evaluated(evaluation, folder.report, notes)
+
+
+def _write(folder: Folder, generation: Generation, evaluation: Evaluation, progress: Progress) -> None:
+    """Folds take long, so a copy of their report outlasts later evaluations of the same model and choice."""
     progress("Drawing the report", 0)
     stored = evaluation.model_dump_json() if evaluation.main.patients >= SMALLEST_GROUP else "null"
     files = {"evaluation.json": stored, folder.report.name: page(evaluation)}
+    if evaluation.pooled:
+        files |= dict(zip(_KEPT_FROM_FOLDS, files.values(), strict=True))
     with folder.locked(progress):
+        if folder.report_state(generation) != "ready":
+            for name in _KEPT_FROM_FOLDS:
+                folder.report.with_name(name).unlink(missing_ok=True)
         folder.write_report(generation, files)
-    return Evaluated(evaluation, folder.report, notes)
 
 
 def _patients(generation: Generation, source: Source | None, progress: Progress) -> tuple[Cohort, list[str]]:

@@ -18,7 +18,8 @@ def test_it_takes_59_alerts_with_none_missed_to_certify_one_in_twenty():
 def test_the_alerts_said_to_be_needed_are_enough():
     needed = Misses(1, 50).alerts_needed(0.05)
     assert Misses(needed // 50, needed).bound <= 0.05 < Misses(needed // 100, needed // 2).bound
-    assert Misses(3, 50).alerts_needed(0.05) is None
+    least = Misses(3, 50).alerts_needed(0.05)
+    assert Misses(3, least).bound <= 0.05 < Misses(3, least - 1).bound
 
 
 def test_nothing_is_promised_without_alerts():

@@ -96,3 +96,10 @@ def test_folds_train_and_choose_anew_and_pool_every_patient(ras, trained_panels,
     assert len(left_out[-1] | left_out[-2]) == len(left_out[-1]) + len(left_out[-2]) == everyone
     assert evaluation.held_out.patients < evaluation.pooled.patients == everyone
     assert "Pooled over 2 folds" in done.err
+
+    kept = tmp_path / "folds.ras" / "report" / "folds.html"
+    ras("evaluate", "--budget", 0)
+    assert "Pooled over 2 folds" in kept.read_text()
+    ras("train-policy", "--budget", 0)
+    ras("evaluate")
+    assert not kept.exists()

@@ -1,5 +1,6 @@
 """An upper bound on the share of alerts that a strategy misses, exact for any number of patients."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from ras_cli.core.evidence.figures import Ratio
 from ras_cli.spec.evaluation import CONFIDENCE
 
 
-def upper_bound(events: int, trials: int, confidence: float = CONFIDENCE) -> float:
+def upper_bound(events: float, trials: int, confidence: float = CONFIDENCE) -> float:
     """Clopper and Pearson's: the largest p at which P(Binomial(trials, p) <= events) >= 1 - confidence."""
     return float(betaincinv(events + 1, trials - events, confidence)) if events < trials else 1.0
 
@@ -35,10 +36,13 @@ class Misses:
     def bound(self) -> float:
         return upper_bound(self.missed, self.alerts)
 
-    def alerts_needed(self, limit: float) -> int | None:
-        """About how many alerts bring the bound within the limit, if the same share is missed. None: no number does."""
-        if self.share >= limit:
-            return None
-        alerts = np.unique(np.geomspace(1, 1e9, 4000).astype(np.int64))
-        enough = betaincinv(self.share * alerts + 1, (1 - self.share) * alerts, CONFIDENCE) <= limit
-        return int(alerts[enough][0]) if enough.any() else None
+    def alerts_needed(self, limit: float) -> int:
+        """How many alerts bring the bound within the limit, if the same share of them is missed.
+
+        Where that share is itself over the limit no number does, and this is the least it takes with no further miss.
+        """
+
+        def enough(alerts: int) -> bool:
+            return upper_bound(self.share * alerts if self.share < limit else self.missed, alerts) <= limit
+
+        return bisect_left(range(2**40), True, key=enough)

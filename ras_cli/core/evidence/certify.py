@@ -74,19 +74,17 @@ def _misses(model: Model, points: list[Point], cohort: Cohort) -> Iterator[Misse
 
 
 def _refusal(safest: Misses, limit: float, cohort: Cohort) -> InvalidInput:
-    cause = f"no strategy can be certified to miss at most {limit * 100:g}% of alerts: "
-    remedies = [f"use --max-missed {math.ceil(safest.bound * 100) / 100:g} or more"] if safest.bound <= 0.99 else []
     needed = safest.alerts_needed(limit)
-    if not safest.alerts:
-        cause += f"no validation patient has an alert, and it takes at least {needed}"
-        remedies.insert(0, "add patients")
-    elif needed is None:
-        cause += (
-            f"the safest misses {safest.share:.1%} of them on validation patients, which more patients would not mend"
-        )
+    if not safest.missed:
+        case = "with none missed"
+    elif safest.share < limit:
+        case = f"with the {safest.share:.1%} that the safest strategy misses"
     else:
-        more = math.ceil(len(set(cohort.patients)) * (needed / safest.alerts - 1))
-        missed = f"at the {safest.share:.1%} that the safest strategy misses" if safest.missed else "with none missed"
-        cause += f"{safest.alerts:,} validation patients have an alert, and {missed} it takes {needed:,}"
-        remedies.insert(0, f"add about {max(more, 1):,} more patients to the cohort")
-    return InvalidInput(Problem(cause, ", or ".join([*remedies, "choose by --budget"]).capitalize()))
+        case = f"the safest strategy misses {safest.share:.0%} of them; even with no further miss"
+    more = math.ceil(len(set(cohort.patients)) * (needed / max(safest.alerts, 1) - 1))
+    cause = (
+        f"no strategy can be certified to miss at most {limit * 100:g}% of alerts: {safest.alerts:,} validation "
+        f"patients have an alert, and {case} it takes {needed:,}, or about {more:,} more patients in the cohort"
+    )
+    looser = f"use --max-missed {math.ceil(safest.bound * 100) / 100:g} or more, " if safest.bound <= 0.99 else ""
+    return InvalidInput(Problem(cause, f"Add patients, {looser}or choose by --budget"))
