@@ -128,9 +128,16 @@ CONVENTIONAL = {
 
 HINTS = {
     "id": ("patient|subject|person|mrn", "^r?id$", "id$"),
-    "time": ("(visit|exam|collect|sample|draw|chart).*(time|date|at$|on$)", "time|date", "^(day|week|month|year|hour)"),
+    "time": (
+        "(visit|exam|collect|sample|draw|chart).*(time|date|at$|on$)",
+        "date|^time|[_ ]time",
+        "^(day|week|month|year|hour|visit)",
+    ),
     "episode": ("^(hadm|stay|icustay|admission|episode).?(id)?$",),
-    "outcome": ("outcome|label|diagnos|^dx|target", "status|event|death|died|dead|^dod$|class"),
+    "outcome": (
+        "outcome|label|diagnos|^dx|target",
+        "^(vital.)?status$|^event$|^class$|(death|died|dead|^dod)(.date)?$",
+    ),
     "split": ("split|^set$|partition",),
     "name": ("^(lab.?)?(test|analyte|item|component|parameter|variable|loinc).?(name|code|id)?$", "^(code|name)$"),
     "value": ("^(lab.?|test.?)?(value|result).?(num|numeric|value)?$",),
@@ -139,7 +146,7 @@ HINTS = {
 }
 """Patterns for the names that suggest a role, the likeliest first. They draft a study, and never decide one."""
 DEMOGRAPHIC = r"(pt|anchor_)?(age|sex|gender|race|ethnicity)"
-CLERICAL = r"(^|[_ .]|pt|u)id$|[_.]bl$|date|stamp|^fold$|^month$|^m$|_source_|^meds_"
+CLERICAL = r"(^|[_ .]|pt|imageu)id$|[_.]bl$|date|stamp|^fold$|^month$|^m$|_source_|^meds_"
 
 DICTIONARIES = {
     "d_labitems": ("itemid", "label"),

@@ -187,3 +187,9 @@ class Study(Spec):
     """How to read a date such as 03/09/2018 or 43346: for every column, or per column."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where a table's numbers leave it open."""
+
+    @property
+    def structure(self) -> list[str]:
+        """The columns without which the main table cannot be read."""
+        long = (self.long.name, self.long.value, self.long.unit, self.long.available) if self.long else ()
+        return [name for name in (self.id, self.episode, self.time, *long) if name]

@@ -6,28 +6,28 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ras_cli.core.cohort import Cohort, Split
+from ras_cli.core.cohort import Cohort
 from ras_cli.spec.reading import Profile, Reading
 from ras_cli.spec.task import Task
 from ras_cli.tables.reading.plan import series
+from ras_cli.tables.reading.scan import CROWD
+from ras_cli.tables.splits import some_rows, training_rows
 
-_PROFILED_ROWS = 400_000
-_FEWEST_PROFILED = 20
+_PROFILED_ROWS = 200_000
 _ROWS_PER_BATCH = 20_000
 _MOST_KEPT = 40_000
-_CROWD = 20
-"""Patients. So many cannot all be very ill in the same way."""
-_FACTORS = (10, 100, 1000, 10_000, 1e6)
+_FACTORS = {10: 3.2, 100: 5, 1000: 25, 1_000_000: 1000}
+"""Between units, each with the widest training range, as a ratio, from which illness could not move a value so far."""
 
 
 def profiles(cohort: Cohort, task: Task) -> dict[str, Profile]:
     """Of the numeric columns that enough training patients have for no one's value to show."""
-    rows = np.flatnonzero((cohort.split == Split.TRAIN)[cohort.owner])
-    rows = rows[:: len(rows) // _PROFILED_ROWS + 1]
-    found = {}
+    rows = training_rows(cohort, _PROFILED_ROWS)
+    owner, found = np.searchsorted(cohort.offsets, rows, side="right"), {}
     for column, values in zip(task.columns, cohort.values[rows].T, strict=True):
-        if not column.categories and len(values := values[~np.isnan(values)]) >= _FEWEST_PROFILED:
-            rounded = [float(f"{value:.3g}") for value in np.percentile(values, (1, 25, 50, 75, 99))]
+        known = ~np.isnan(values)
+        if not column.categories and np.count_nonzero(np.diff(owner[known], prepend=-1)) >= CROWD / 2:
+            rounded = [float(f"{value:.3g}") for value in np.percentile(values[known], (1, 25, 50, 75, 99))]
             found[column.name] = Profile.model_validate({"percentiles": rounded})
     return found
 
@@ -47,14 +47,14 @@ class Sampler:
         self._kept: dict[str, list[tuple[NDArray[np.int32], NDArray[np.float32]]]] = {}
 
     def watch(self, batch: pa.RecordBatch) -> None:
-        step, keys = len(batch) // _ROWS_PER_BATCH + 1, set(batch.schema.names)
-        ranks = batch["rank"].to_numpy()[::step]
+        rows, keys = some_rows(len(batch), _ROWS_PER_BATCH), set(batch.schema.names)
+        ranks = batch["rank"].to_numpy()[rows]
         for name in self._reading.profiles:
             if series(name) in keys:
-                values = batch[series(name)].to_numpy()[::step]
+                values = batch[series(name)].to_numpy()[rows]
             elif name in self._reading.coded and "column" in keys:
-                own = batch["column"].to_numpy()[::step] == self._reading.coded.index(name)
-                values = np.where(own, batch["value"].to_numpy()[::step], np.nan)
+                own = batch["column"].to_numpy()[rows] == self._reading.coded.index(name)
+                values = np.where(own, batch["value"].to_numpy()[rows], np.nan)
             else:
                 continue
             kept, known = self._kept.setdefault(name, []), np.isfinite(values)
@@ -68,7 +68,7 @@ class Sampler:
             ranks, values = (np.concatenate(arrays) for arrays in zip(*kept, strict=True))
             profile = self._reading.profiles[name]
             low, _, _, _, high = profile.percentiles
-            if not len(values) or (len(values) < _CROWD and low <= values.min() and values.max() <= high):
+            if not len(values) or (len(values) < CROWD and low <= values.min() and values.max() <= high):
                 continue
             one_each = values[np.unique(ranks, return_index=True)[1]]
             if sign := _converted(values, ranks, profile) or _shifted(one_each, profile):
@@ -81,14 +81,13 @@ class Sampler:
 def _converted(values: NDArray[np.float32], ranks: NDArray[np.int32], profile: Profile) -> str | None:
     """For any number of patients: the values are the training range in another unit, further off than illness goes.
 
-    A factor counts only if it is at least the square of that range's own ratio, so one patient's albumin of 35 is
-    caught, while no bilirubin is ever too high.
+    Only narrow ranges count, so one patient's albumin of 35 is caught, while no bilirubin is ever too high.
     """
     low, _, _, _, high = profile.percentiles
     if low <= 0:
         return None
-    undone = {}
-    for factor in (factor for factor in _FACTORS if factor >= (high / low) ** 2):
+    undone: dict[str, NDArray[np.floating]] = {}
+    for factor in (factor for factor, widest in _FACTORS.items() if high / low <= widest):
         undone[f"about {factor:,.0f} times those of training"] = values / factor
         undone[f"about {factor:,.0f} times smaller than in training"] = values * factor
     if low > 30 and high < 45:
@@ -98,7 +97,7 @@ def _converted(values: NDArray[np.float32], ranks: NDArray[np.int32], profile: P
     margin = max((high / low) ** 0.25, 1.1)
     for sign, restored in undone.items():
         fits = (restored >= low / margin) & (restored <= high * margin)
-        if fits.mean() >= 0.8 or (fits.mean() >= 0.05 and len(np.unique(ranks[fits])) >= _CROWD / 2):
+        if fits.mean() >= 0.8 or (fits.mean() >= 0.05 and len(np.unique(ranks[fits])) >= CROWD / 2):
             return f"{'its' if fits.mean() >= 0.8 else 'many of its'} values are {sign}"
     return None
 
@@ -106,7 +105,7 @@ def _converted(values: NDArray[np.float32], ranks: NDArray[np.int32], profile: P
 def _shifted(values: NDArray[np.float32], profile: Profile) -> str | None:
     """For a crowd: the typical patient is as far off as only a rare one was in training, by a large factor."""
     low, lower, median, upper, high = profile.percentiles
-    if len(values) < _CROWD or lower <= 0 or (typical := float(np.median(values))) <= 0 or low == high:
+    if len(values) < CROWD or lower <= 0 or (typical := float(np.median(values))) <= 0 or low == high:
         return None
     ratio = max(typical / median, median / typical)
     outside = np.mean((values < low) | (values > high))
@@ -124,7 +123,7 @@ def _shifted(values: NDArray[np.float32], profile: Profile) -> str | None:
 def _drifted(values: NDArray[np.float32], patients: int, profile: Profile) -> str | None:
     low, lower, _, upper, high = profile.percentiles
     slack = 0.005 * max(abs(low), abs(high))  # the percentiles are rounded
-    if patients < _CROWD:
+    if patients < CROWD:
         return None
     if (outside := np.mean((values < low - slack) | (values > high + slack))) > 0.1 + 1 / patients**0.5:
         return f"is outside the range of 98% of training values in {outside:.0%} of its results"

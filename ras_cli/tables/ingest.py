@@ -12,7 +12,7 @@ from ras_cli.tables.extract import Extract, open_extract
 from ras_cli.tables.learning import Findings, learn
 from ras_cli.tables.roles import resolve_roles
 from ras_cli.tables.settings import Settings, load
-from ras_cli.tables.shaping import check_classes, check_leaks, divided, with_final_levels
+from ras_cli.tables.shaping import check_classes, check_leaks, divided, sort_categories, with_sorted_classes
 from ras_cli.tables.source import Source
 from ras_cli.tables.summary import summarise
 from ras_cli.tables.terms import resolve_terms
@@ -60,8 +60,9 @@ def ingest(
 def _completed(
     cohort: Cohort, reading: Reading, written: Written, extract: Extract, findings: Findings, seed: int
 ) -> Ingested:
+    cohort, task = with_sorted_classes(cohort, reading.task, written)
     cohort = replace(cohort, split=divided(cohort, written, findings, seed))
-    cohort, task = with_final_levels(cohort, reading.task, written)
+    task = sort_categories(cohort, task)
     check_classes(cohort, task, written, extract)
     check_leaks(cohort, task, written, findings)
     timing, terms = resolve_terms(written, cohort, reading.clock)

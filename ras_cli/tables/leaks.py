@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ras_cli.core.cohort import UNLABELLED, Cohort, Split
+from ras_cli.core.cohort import UNLABELLED, Cohort
 from ras_cli.spec.task import Column, Task
+from ras_cli.tables.splits import training_rows
 
 _MOST_ROWS = 50_000
 _FEWEST = 10
@@ -24,8 +25,8 @@ class Leak:
 
 def find_leaks(cohort: Cohort, task: Task, outcome: str) -> list[Leak]:
     """Among training patients."""
-    rows = np.flatnonzero((cohort.split == Split.TRAIN)[cohort.owner] & (cohort.labels != UNLABELLED))
-    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    rows = training_rows(cohort, _MOST_ROWS)
+    rows = rows[cohort.labels[rows] != UNLABELLED]
     leaks = []
     for column, values in zip(task.columns, cohort.values[rows].T, strict=True):
         known = rows[~np.isnan(values)]

@@ -10,7 +10,7 @@ from ras_cli.core.cohort import Cohort
 from ras_cli.core.progress import Progress
 from ras_cli.spec.errors import InvalidInput, Problem
 from ras_cli.spec.reading import Reading
-from ras_cli.spec.study import Interval, Outcome, Study
+from ras_cli.spec.study import EVERY_COLUMN, Interval, Outcome, Study
 from ras_cli.spec.task import Column, Target, Task
 from ras_cli.tables.assembly.piece import Piece
 from ras_cli.tables.assembly.whole import whole
@@ -58,45 +58,50 @@ def learn(extract: Extract, written: Written, progress: Progress) -> tuple[Cohor
 
 def _locate(plan: Plan, extract: Extract, written: Written) -> list[str]:
     """The fields that are columns of some table. In a long table, the other series are its codes."""
-    study, rows = plan.study, extract.rows
-    own = [study.id, study.episode, study.time, *(name for key, name in study.long or () if key != "same_visit")]
-    problems = [_absent(name, extract, written) for name in own if name and not rows.has(name)]
-    problems += [
-        table.problem("the column is missing", "Give every file the same header", name, part)
-        for table in extract.tables
-        for name in (own[:3] if table is rows else own[:1])
-        if name and rows.has(name) and (part := table.lacking(name))
+    study = plan.study
+    names = [
+        about.column for key, about in plan.fields.items() if key == series(about.column) and key not in plan.computed
     ]
-    keys, coded = [], []
-    for key, about in plan.fields.items():
-        name, table = about.column, extract.holder(about.column)
-        if key == series(AGE) and study.birth:
-            about.kind = "number"
-        elif key == series(name) and study.long and (name in study.columns or not table):
-            coded.append(name)
-        elif not table:
-            problems += [] if name in own else [_absent(name, extract, written)]
-        else:
-            keys.append(key)
-            changes = name in written.costs.measured or (key in ("event", "exit") and f"{key}_at" not in plan.fields)
-            if changes and study.time and table is not rows:
-                cause = f"{name} is in a table of one row per patient, so it has no time"
-                problems.append(written.about(name, cause, "Move it to the main table, or give an event its `at`"))
-    named = {about.column for about in plan.fields.values()} | {*extract.names, "*"}
-    for name in (name for name in (*study.missing, *study.dates, *study.categories) if name not in named):
-        problems.append(written.about(name, f"no column is named {name}", did_you_mean(name, named, "Remove it")))
+    plan.coded = tuple(name for name in names if study.long and (name in study.columns or not extract.holder(name)))
+    keys = [key for key in plan.fields if key not in plan.computed]
+    problems = [*_in_structure(study, extract, written), *_in_fields(plan, keys, extract, written)]
     if problems:
         raise InvalidInput(*list(dict.fromkeys(problems))[:20])
-    plan.coded = tuple(coded)
     return keys
 
 
+def _in_structure(study: Study, extract: Extract, written: Written) -> Iterator[Problem]:
+    optional = filter(None, (study.long.text, study.long.operator) if study.long else ())
+    for name in (*study.structure, *optional):
+        if not extract.rows.has(name):
+            yield _absent(name, extract, written)
+        elif name in study.structure and (part := extract.rows.lacking(name)):
+            yield extract.rows.problem("the column is missing", "Give every file the same header", name, part)
+    for table in extract.facts:
+        if extract.rows.has(id := str(study.id)) and (part := table.lacking(id)):
+            yield table.problem("the column is missing", "Name the id as the main table does", id, part)
+
+
+def _in_fields(plan: Plan, keys: list[str], extract: Extract, written: Written) -> Iterator[Problem]:
+    study = plan.study
+    for key in keys:
+        name = plan.fields[key].column
+        timed = name in written.costs.measured or (key in ("event", "exit") and f"{key}_at" not in plan.fields)
+        if not (table := extract.holder(name)):
+            yield _absent(name, extract, written)
+        elif timed and study.time and table is not extract.rows:
+            cause = f"{name} is in a table of one row per patient, so it has no time"
+            yield written.about(name, cause, "Move it to the main table, or give an event its `at`")
+    known = {about.column for about in plan.fields.values()} | {EVERY_COLUMN}
+    for name in (*study.missing, *study.dates, *study.categories):
+        if name not in known and (not extract.holder(name) or folded(name) in map(folded, known)):
+            yield written.about(name, f"no column is named {name}", did_you_mean(name, known, "Remove it"))
+
+
 def _absent(name: str, extract: Extract, written: Written) -> Problem:
-    otherwise = "Correct the name; a table with one row per result needs `long:` in the study"
-    spare = [column for column in extract.names if column not in written.columns]
-    return written.about(
-        name, f"{extract.rows.parts[0].name} has no column {name}", did_you_mean(name, spare, otherwise)
-    )
+    spare = [column for column in extract.names if name not in written.columns or column not in written.columns]
+    remedy = did_you_mean(name, spare, "Correct the name; a table with one row per result needs `long:` in the study")
+    return written.about(name, f"{extract.rows.parts[0].name} has no column {name}", remedy)
 
 
 def _unseen_codes(scan: Scan, written: Written) -> Iterator[Problem]:

@@ -40,6 +40,8 @@ def implied(extract: Extract) -> dict[str, Any]:
     for key in ("time", "birth", "split", "followed_until"):
         if key in settings and not extract.holder(settings[key]):
             del settings[key]
+    if "categories" in settings:
+        settings["categories"] = [name for name in settings["categories"] if extract.holder(name)]
     if "long" in settings:
         settings["long"] = {key: name for key, name in settings["long"].items() if extract.rows.has(name)}
     return settings

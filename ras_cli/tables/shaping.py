@@ -36,25 +36,29 @@ def divided(cohort: Cohort, written: Written, findings: Findings, seed: int) -> 
     return split
 
 
-def with_final_levels(cohort: Cohort, task: Task, written: Written) -> tuple[Cohort, Task]:
-    """Sorted, so that the order of rows does not matter. A category that only test patients have counts as missing."""
-    columns, learnt = list(task.columns), (cohort.split != Split.TEST)[cohort.owner]
-    for position, column in enumerate(columns):
-        if column.categories:
-            codes = np.nan_to_num(cohort.values[:, position], nan=len(column.categories)).astype(np.intp)
-            seen = np.bincount(codes[learnt], minlength=len(column.categories))
-            names = sorted((name for name, count in zip(column.categories, seen, strict=False) if count), key=natural)
-            names = names or [min(column.categories, key=natural)]
-            moved = [names.index(name) if name in names else np.nan for name in column.categories]
-            cohort.values[:, position] = np.array([*moved, np.nan], np.float32)[codes]
-            columns[position] = column.model_copy(update={"categories": tuple(names)})
+def with_sorted_classes(cohort: Cohort, task: Task, written: Written) -> tuple[Cohort, Task]:
+    """So that the order of rows does not matter. The alert class is set too."""
     outcome, classes = written.study.outcome, task.target.classes
     if outcome.kind == "state" and not outcome.cuts and not outcome.classes:
         classes = tuple(sorted(classes, key=natural))
-        moved_labels = np.array([*map(classes.index, task.target.classes), UNLABELLED], np.int8)
-        cohort = replace(cohort, labels=moved_labels[cohort.labels])
+        moved = np.array([*map(classes.index, task.target.classes), UNLABELLED], np.int8)
+        cohort = replace(cohort, labels=moved[cohort.labels])
     target = task.target.model_copy(update={"classes": classes, "alert": _alert(classes, written)})
-    return cohort, task.model_copy(update={"columns": tuple(columns), "target": target})
+    return cohort, task.model_copy(update={"target": target})
+
+
+def sort_categories(cohort: Cohort, task: Task) -> Task:
+    """Renumber the cohort's values in place. A category that only test patients have counts as missing."""
+    columns, learnt = list(task.columns), np.repeat(cohort.split != Split.TEST, cohort.lengths)
+    for position, column in enumerate(columns):
+        if met := column.categories:
+            codes = np.nan_to_num(cohort.values[:, position], nan=len(met)).astype(np.uint8)
+            seen = np.bincount(codes[learnt], minlength=len(met))
+            names = sorted([name for name, count in zip(met, seen, strict=False) if count] or met[:1], key=natural)
+            moved = [names.index(name) if name in names else np.nan for name in met]
+            cohort.values[:, position] = np.array([*moved, np.nan], np.float32)[codes]
+            columns[position] = column.model_copy(update={"categories": tuple(names)})
+    return task.model_copy(update={"columns": tuple(columns)})
 
 
 def _alert(classes: tuple[str, ...], written: Written) -> int:

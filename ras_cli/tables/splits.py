@@ -1,4 +1,4 @@
-"""Dividing patients into groups."""
+"""Dividing patients into groups, and sampling their rows."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ras_cli.core.cohort import UNLABELLED, Cohort
+from ras_cli.core.cohort import UNLABELLED, Cohort, Split
 
 
 def assign(cohort: Cohort, shares: Sequence[float], seed: int) -> NDArray[np.int8]:
@@ -26,3 +26,13 @@ def assign(cohort: Cohort, shares: Sequence[float], seed: int) -> NDArray[np.int
         turns = np.arange(len(members))[:, None] / np.asarray(shares, dtype=float)
         groups[members] = np.argsort(turns, axis=None, kind="stable")[: len(members)] % len(shares)
     return groups[patient]
+
+
+def some_rows(count: int, most: int) -> NDArray[np.int64]:
+    """Up to `most` positions below `count`, rising. They are random, since a stride may fall in step with visits."""
+    return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def training_rows(cohort: Cohort, most: int) -> NDArray[np.int64]:
+    rows = np.flatnonzero(np.repeat(cohort.split == Split.TRAIN, cohort.lengths))
+    return rows[some_rows(len(rows), most)]

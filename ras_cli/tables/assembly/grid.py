@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,8 +59,8 @@ class Grid:
         return self.time[_latest(starts[:-1])]
 
 
-def lenient(span: float) -> float:
-    """A span that a difference of exactly that length is within, whatever its rounding."""
+def lenient(span: Any) -> Any:
+    """A little longer, so that an equal span is within it whatever its rounding."""
     return span * (1 + 1e-9)
 
 

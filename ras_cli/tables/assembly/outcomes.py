@@ -1,6 +1,5 @@
 """How each history ends, and the label of each row."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +7,11 @@ from numpy.typing import NDArray
 
 from ras_cli.core.cohort import UNLABELLED
 from ras_cli.spec.clock import DAY, Clock
-from ras_cli.spec.study import Ending, Outcome, Study
+from ras_cli.spec.reading import Reading
+from ras_cli.spec.study import Outcome, Study
 from ras_cli.tables.assembly.grid import Grid, lenient
-from ras_cli.tables.assembly.histories import Histories
-
-Lookup = Callable[[str], NDArray[np.float64] | None]
-"""(rows,) a field by its key, if it was read."""
+from ras_cli.tables.assembly.records import Records
+from ras_cli.tables.assembly.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -32,51 +30,51 @@ class Course:
         return np.minimum(self.event, self.exit)
 
     @staticmethod
-    def of(
-        histories: Histories, time: NDArray[np.float64], field: Lookup, study: Study, clock: Clock, as_of: float
-    ) -> "Course":
-        last = histories.greatest(time)
+    def of(records: Records, study: Study, clock: Clock | None, as_of: float) -> "Course":
+        def late(times: NDArray[np.float64], key: str) -> NDArray[np.float64]:
+            """What a column gives only by its date comes after everything else of that day."""
+            if not (clock and clock.kind == "timestamp" and (key in records.fields or key in records.facts)):
+                return times
+            return np.where(np.floor(times / DAY) * DAY == times, times + DAY - 1, times)
 
-        def late(times: NDArray[np.float64]) -> NDArray[np.float64]:
-            """What is known only by its date comes after everything else of that day."""
-            with np.errstate(invalid="ignore"):
-                return times + (DAY - 1) * (times % DAY == 0) if clock.kind == "timestamp" else times
-
-        def when(ending: Ending | None, key: str, flagged: bool) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-            flag, at = field(key), field(f"{key}_at") if ending and ending.at else time
-            if ending is None or (flag if flagged else at) is None or not (flagged or ending.at):
-                return np.full(len(last), np.inf), np.zeros(len(last), bool)
-            at = np.full(len(time), np.nan) if at is None else at
-            happened = np.isfinite(at) if flag is None else flag == 1
-            times = histories.least(np.where(happened, at, np.nan))
-            undated = np.isnan(times) & (np.bincount(histories.owner, happened, len(last)) > 0)
-            times = np.where(undated, last, times)
-            return np.where(times <= as_of, times, np.inf), undated
-
-        outcome = study.outcome
-        event, undated = when(outcome, "event", bool(outcome.event))
-        exit, _ = when(study.exit, "exit", bool(study.exit and study.exit.column))
-        exit = late(exit) if study.exit and study.exit.at else exit
-        event = np.where(event <= exit, np.minimum(late(event) if outcome.at else event, exit), np.inf)
+        outcome, last = study.outcome, records.greatest(records.time)
+        event = _when(records, "event", outcome.event, outcome.at)
+        exit = _when(records, "exit", *((study.exit.column, study.exit.at) if study.exit else (None, None)))
+        undated = np.isnan(event)
+        event, exit = (np.where(np.isnan(times), last, times) for times in (event, exit))
+        event, exit = (np.where(times <= as_of, times, np.inf) for times in (event, exit))
+        exit = late(exit, "exit_at")
+        event = np.where(event <= exit, np.minimum(late(event, "event_at"), exit), np.inf)
         followed = last
         for key in ("event_at", "until"):
-            if (times := field(key)) is not None:
-                followed = np.fmax(followed, late(histories.greatest(times)))
+            if (times := records.field(key)) is not None:
+                followed = np.fmax(followed, late(records.greatest(times), key))
         return Course(event, exit, np.where(np.isfinite(exit), exit, followed), undated)
 
 
-def labels(
-    outcome: Outcome, grid: Grid, values: NDArray[np.float32], course: Course | None, span: float
-) -> NDArray[np.int8]:
-    """(rows,) from the outcome column's values, or from the course alone for an event. `span` is `within`."""
-    if course is None or outcome.kind == "state":
+def _when(records: Records, key: str, column: str | None, at: str | None) -> NDArray[np.float64]:
+    """(histories,) the time of an event or an exit: infinite if it did not happen, and NaN if it has no time."""
+    times, flags = records.field(f"{key}_at") if at else records.time, records.field(key)
+    if flags is None and (column or not at or times is None):
+        return np.full(len(records), np.inf)
+    times = np.full(len(records.time), np.nan) if times is None else times
+    happened = np.isfinite(times) if flags is None else flags == 1
+    return np.where(records.any(happened), records.least(np.where(happened, times, np.nan)), np.inf)
+
+
+def labels(sheet: Sheet, course: Course, reading: Reading) -> NDArray[np.int8]:
+    """(rows,) Looking ahead, a row is negative only if follow-up lasts that long."""
+    outcome, grid = reading.study.outcome, sheet.grid
+    if not (reading.clock and outcome.within):
+        values = sheet[str(outcome.column)]
         classes = np.searchsorted(np.array(outcome.cuts, np.float32), values, side="right") if outcome.cuts else values
         return np.where(np.isfinite(values), classes, UNLABELLED).astype(np.int8)
-    if outcome.kind == "event":
-        positive, possible = course.event[grid.owner] - grid.time <= lenient(span), ~course.undated[grid.owner]
+    span = reading.clock.length(outcome.within)
+    if outcome.column:
+        positive, possible = _changes(outcome, grid, sheet[outcome.column], span)
     else:
-        positive, possible = _changes(outcome, grid, values, span)
-    negative = lenient(1) * (course.followed[grid.owner] - grid.time) >= span
+        positive, possible = course.event[grid.owner] - grid.time <= lenient(span), ~course.undated[grid.owner]
+    negative = lenient(course.followed[grid.owner] - grid.time) >= span
     return np.where(possible & (positive | negative), positive, UNLABELLED).astype(np.int8)
 
 

@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 
 from ras_cli.core.cohort import Cohort, offsets_of
 from ras_cli.tables.assembly.piece import Chunk, Piece
-from ras_cli.tables.files.table import ahead
+from ras_cli.tables.threads import mapped
 
 
 def whole(pieces: Iterable[Piece]) -> Chunk:
     counts: Counter[str] = Counter()
     parts: dict[str, list[NDArray[Any]]] = {}
     groups: dict[str, list[NDArray[Any]]] = {}
-    for piece in ahead(iter(pieces)):
-        chunk = piece.load()
+    for chunk in mapped(Piece.load, pieces):
         counts.update(chunk.counts)
         for name in ("patients", "lengths", "time", "values", "done", "barred", "labels", "split", "ended", "episodes"):
             if (array := getattr(chunk.cohort, name)) is not None:

@@ -72,6 +72,11 @@ def encoded(cells: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
     return coded.indices.to_numpy(), coded.dictionary
 
 
+def joined_ids(rows: pa.RecordBatch) -> pa.Array:
+    """One key for the patient and, if the rows have one, the episode."""
+    return pc.binary_join_element_wise(*(rows[id] for id in ("patient", "episode") if id in rows.schema.names), "\0")
+
+
 def each_distinct(cells: pa.Array, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
     """`read` of every cell, called once per distinct text. A blank cell is the empty text."""
     positions, distinct = encoded(cells)

@@ -38,7 +38,7 @@ def survey(extract: Extract, encoding: str) -> Survey:
     sample = Sample.of(extract.rows, settings.setdefault("id", [*candidates["id"], *extract.rows.names][0]))
     settings = _guessed(candidates, sample) | settings
     time, long = settings.get("time"), settings.get("long", {})
-    outcome = _outcome(extract, candidates["outcome"], sample, over_time=bool(time))
+    outcome = {} if long else _outcome(extract, candidates["outcome"], sample, over_time=bool(time))
     classes = sample.levels(outcome["column"]) if outcome.keys() == {"column"} else []
 
     taken = {outcome.get("column"), *candidates["outcome"], *long.values(), *map(str, settings.values())}

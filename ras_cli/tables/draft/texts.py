@@ -54,7 +54,7 @@ def _study(survey: Survey) -> Iterator[str]:
     if survey.classes and "1" not in map(key, survey.classes):
         settings["outcome"] = settings["outcome"] | {"alert": None}
     settings["outcome"] = settings["outcome"] or None
-    yield role("outcome", f"alert on one of {some(survey.classes)}" if survey.classes else "required")
+    yield role("outcome", f"alert on one of {some(survey.classes)}" if survey.classes else "fill in")
     yield ""
     if long := settings.pop("long", None):
         yield "long:  # one row per result"
@@ -63,9 +63,9 @@ def _study(survey: Survey) -> Iterator[str]:
             ["  same_visit: 1 hour  # results this close are billed as one visit"] if over_time and survey.dated else ()
         )
     if over_time and "interval" not in settings:
-        yield "# interval: {min: 6 months, max: 18 months}  # by default the median gap between visits, and three times that"
+        yield "# interval: {min: 6 months, max: 18 months}  # by default from the median gap between visits"
     yield from (_line(name, value, _COMMENTS.get(name)) for name, value in settings.items())
-    yield f"# subgroups: {_yaml([name for name in survey.free if 'age' not in name.lower()])}  # each gets its own figures"
+    yield f"# subgroups: {_yaml([name for name in survey.free if 'age' not in name.lower()])}  # reported apart"
     if mixed := [result for panel in survey.panels for result in panel if len(result.units) > 1]:
         yield from ("", "columns:  # these come in several units: give each a factor, or ignore")
         for result in mixed:

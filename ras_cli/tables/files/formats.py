@@ -59,7 +59,10 @@ def frame_part(frame: "DataFrame") -> Part:
 
 def _from_series(series: "Series") -> pa.Array:
     """Objects are taken as they would be typed, since they may be of several types, or of several time zones."""
-    cells = pa.array(series.map(_typed_in, na_action="ignore") if series.dtype == object else series, from_pandas=True)
+    from pandas.api.types import infer_dtype
+
+    mixed = series.dtype == object and infer_dtype(series) != "string"
+    cells = pa.array(series.map(_typed_in, na_action="ignore") if mixed else series, from_pandas=True)
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
@@ -115,7 +118,10 @@ def workbook_parts(name: str, opener: Opener) -> list[Part]:
             raise InvalidInput(Problem(cause, "Save it as CSV", name))
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
-        sheets = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in book.sheet_names}
+        sheets = {
+            sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+            for sheet in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile):
         cause = "the file is an archive, or a workbook that is damaged or locked"
         raise InvalidInput(Problem(cause, "Unpack it, or save it again as .xlsx or CSV", name)) from None

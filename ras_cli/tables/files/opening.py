@@ -102,9 +102,12 @@ def _kept(pipe: BinaryIO) -> Opener:
     shutil.copyfileobj(pipe, copy, _IN_MEMORY)
     copy.flush()
 
+    parquet = start.startswith(b"PAR1")
+
     def opener() -> pa.NativeFile:
         file = pa.OSFile(os.dup(copy.fileno()))
-        return file if file.read_at(4, 0) == b"PAR1" else file.get_stream(0, file.size())
+        file.seek(0)  # duplicates share one position, so text is read through a stream that keeps its own
+        return file if parquet else file.get_stream(0, file.size())
 
     weakref.finalize(opener, copy.close)
     return opener

@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +16,9 @@ from ras_cli.spec.layouts import Derived
 from ras_cli.tables.cells.text import simple, text
 from ras_cli.tables.files.opening import readable
 from ras_cli.tables.files.part import BATCH_ROWS, Block, Part
+from ras_cli.tables.threads import ahead
 
 _BATCH_BYTES = 48 * 1024 * 1024
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -149,15 +147,3 @@ def _derive(derived: Derived, raw: dict[str, pa.Array]) -> pa.Array:
     for old, new in derived.recode.items():
         columns = [pc.if_else(pc.equal(cells, old), pa.scalar(new, pa.string()), cells) for cells in columns]
     return pc.coalesce(*columns)
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items. With a core to spare, each is made on another thread while the one before it is in use."""
-    if pa.cpu_count() == 1:
-        yield from items
-        return
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

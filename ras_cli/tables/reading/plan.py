@@ -49,6 +49,11 @@ class Plan:
     decimal: Mark | None = None
     coded: tuple[str, ...] = ()
 
+    @property
+    def computed(self) -> set[str]:
+        """The keys of the series that are no column of any table."""
+        return {series(name) for name in (*self.coded, *([AGE] if self.study.birth else []))}
+
     def field_of(self, name: str) -> Field:
         return self.fields[series(name)]
 
@@ -83,8 +88,8 @@ def _outcome_fields(study: Study, classes: Iterable[str] | None) -> dict[str, Fi
     outcome = study.outcome
     fields = {subgroup(name): Field(name, "category") for name in study.subgroups}
     if outcome.column:
-        kind: Kind = "number" if outcome.cuts or outcome.within else "category"
-        fields[series(outcome.column)] = Field(outcome.column, kind, Levels(classes, limits.CLASSES))
+        state = Field(outcome.column, "category", Levels(classes, limits.CLASSES))
+        fields[series(outcome.column)] = Field(outcome.column, "number") if outcome.cuts or outcome.within else state
     return fields
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ras_cli.core.progress import Progress
 from ras_cli.spec import limits
 from ras_cli.spec.errors import InvalidInput
+from ras_cli.tables.cells.text import joined_ids
 from ras_cli.tables.extract import Extract
 from ras_cli.tables.files.table import Table
 from ras_cli.tables.reading.faults import REJECTS
@@ -20,6 +20,8 @@ from ras_cli.tables.reading.parser import Parsed, Parser
 from ras_cli.tables.reading.plan import Plan
 from ras_cli.tables.reading.spool import Ranks, Spool
 
+CROWD = 20
+"""Patients. What holds for so many at once is a fault of the table, and no longer illness or chance."""
 PIECE_ROWS = 250_000
 _PIECE_CELLS = 12_000_000
 _PACE = 3_000_000
@@ -38,6 +40,7 @@ class Scan(ExitStack):
         self._rejects = [REJECTS.empty_table()]
         self._rejected = [np.empty(0, np.int32)]
         self._splits = np.zeros(0, np.float32)
+        self._joined = 0
         self._ranks = Ranks()
         self._spools: list[Spool] = []
 
@@ -59,6 +62,8 @@ class Scan(ExitStack):
                     if watch:
                         watch(rows)
                 spool.finish()
+                if table is self.extract.patients:
+                    self._check_join(table)
         progress("Reading", 1)
         results = self.parser.results
         if problems := [*self.parser.values.wordy_columns(), *(results.pooled_units() if results else ())]:
@@ -74,33 +79,41 @@ class Scan(ExitStack):
             yield rows.filter(~np.isin(rows["rank"].to_numpy(), rejected)) if len(rejected) else rows, facts
 
     def _checked(self, table: Table, keys: list[str]) -> Iterator[pa.RecordBatch]:
-        study, main = self.plan.study, table is self.extract.rows
-        single = not study.time and not study.long if main else table is self.extract.patients
-        seen = Ranks()
+        study, main, seen = self.plan.study, table is self.extract.rows, Ranks()
         for parsed in self.parser.parse(table, keys, main):
-            kept, patients = np.flatnonzero(parsed.kept), parsed.rows["patient"]
+            kept = np.flatnonzero(parsed.kept)
             rows = parsed.rows if len(kept) == len(parsed.rows) else parsed.rows.take(kept)
-            before = len(self._ranks)
             ranks = self._ranks.of(rows["patient"])
-            if single and main and not study.episode:
-                self._check_single(parsed, kept[_repeated(ranks, before)], main)
-            elif single:
-                self._check_single(parsed, kept[_repeated_keys(rows, seen)], main)
             if main:
                 self._count(parsed, kept, ranks)
+            if table is self.extract.patients:
+                self._joined += int(np.count_nonzero(ranks < len(self.rows)))
+                self._check_single(parsed, kept[seen.repeated(joined_ids(rows))], "Give --patients one row per patient")
+            elif main and not study.time and not study.long:
+                remedy = "Name the time column with --time or `time:`; one-visit diagnosis takes one row per patient"
+                self._check_single(parsed, kept[seen.repeated(joined_ids(rows))], remedy)
             if "split" in keys:
                 self._check_splits(parsed, kept, ranks, rows["split"].to_numpy())
             if parsed.faults.found:
-                if not self._skip_invalid:
-                    raise parsed.faults.refusal()
-                self._rejects.append(rejects := parsed.faults.rejects(patients))
-                self._rejected.append(self._ranks.of(rejects["patient"].combine_chunks().drop_null()))
+                self._reject(parsed)
             yield rows.append_column("rank", pa.array(ranks))
 
-    def _check_single(self, parsed: Parsed, repeated: NDArray[np.int64], main: bool) -> None:
-        remedy = "Name the time column with --time or `time:`; one-visit diagnosis takes one row per patient"
-        remedy = remedy if main else "Give --patients one row per patient"
+    def _reject(self, parsed: Parsed) -> None:
+        if not self._skip_invalid:
+            raise parsed.faults.refusal()
+        self._rejects.append(rejects := parsed.faults.rejects(parsed.rows["patient"]))
+        self._rejected.append(self._ranks.of(rejects["patient"].combine_chunks().drop_null()))
+
+    def _check_single(self, parsed: Parsed, repeated: NDArray[np.int64], remedy: str) -> None:
         parsed.faults.add(repeated, self.plan.study.id, "the id is on an earlier row too", remedy)
+
+    def _check_join(self, table: Table) -> None:
+        """A table of patients may lack some, as a list of deaths does. One that lacks a whole crowd has other ids."""
+        patients = int(np.count_nonzero(self.rows))
+        if not self._joined and patients >= CROWD:
+            cause, remedy = "no id in it is in the main table", "Write the ids the same way in both, zeros and all"
+            raise InvalidInput(table.problem(cause, remedy, self.plan.study.id))
+        self.parser.counts[f"patients who are not in {table.parts[0].name}"] = max(patients - self._joined, 0)
 
     def _count(self, parsed: Parsed, kept: NDArray[np.int64], ranks: NDArray[np.int32]) -> None:
         self.rows = _grown(self.rows, len(self._ranks), 0)
@@ -123,14 +136,3 @@ class Scan(ExitStack):
 
 def _grown(array: NDArray[Any], length: int, fill: float) -> NDArray[Any]:
     return np.concatenate([array, np.full(length - len(array), fill, array.dtype)]) if length > len(array) else array
-
-
-def _repeated(ranks: NDArray[np.int32], before: int) -> NDArray[np.bool_]:
-    """New ranks rise, so any other has been seen already."""
-    return ranks <= np.maximum.accumulate(np.concatenate([[before - 1], ranks]))[:-1]
-
-
-def _repeated_keys(rows: pa.RecordBatch, seen: Ranks) -> NDArray[np.bool_]:
-    before = len(seen)
-    ids = [rows[role] for role in ("patient", "episode") if role in rows.schema.names]
-    return _repeated(seen.of(pc.binary_join_element_wise(*ids, "\0")), before)

@@ -42,13 +42,17 @@ class Ranks:
             self._ranks = np.insert(self._ranks, places[~known], ranks[new])
         return ranks[positions]
 
+    def repeated(self, ids: pa.Array) -> NDArray[np.bool_]:
+        """Where an id has been seen before. New ranks rise, so any other is an old one."""
+        highest, ranks = len(self) - 1, self.of(ids)
+        return ranks <= np.maximum.accumulate(np.append(highest, ranks))[:-1]
+
 
 @dataclass(frozen=True)
 class _Run:
     """Rows sorted by rank, on disk."""
 
     start: int
-    size: int
     lowest: int
     highest: int
 
@@ -63,41 +67,47 @@ class Spool:
 
     def add(self, batch: pa.RecordBatch) -> None:
         if sum(held.nbytes for held in self._held) >= RUN_BYTES:
-            self._write(self._sorted())
+            for run in self._sorted():
+                self._write(run)
             self._held = []
         self._held.append(batch)
 
     def finish(self) -> None:
-        self._held = [self._sorted()]
+        self._held = self._sorted()
 
     def between(self, low: int, high: int) -> pa.RecordBatch:
         """The rows of the ranks `low:high`, such that patients first appear in order of rank."""
         runs = (run for run in self._runs if run.lowest < high and run.highest >= low)
-        found = [*(_cut(self._mapped(run), low, high) for run in runs), *(_cut(held, low, high) for held in self._held)]
-        return found[0] if len(found) == 1 else pa.concat_batches(found)
+        # Each cut is copied at once, so that the memory of only one run is ever mapped.
+        found = [pa.concat_batches([_cut(self._mapped(run), low, high)]) for run in runs]
+        return pa.concat_batches([*found, *(_cut(held, low, high) for held in self._held)])
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
-    def _sorted(self) -> pa.RecordBatch:
-        batch = pa.concat_batches(self._held) if len(self._held) > 1 else self._held[0]
-        ranks = batch["rank"].to_numpy()
-        return batch if (ranks[1:] >= ranks[:-1]).all() else batch.take(np.argsort(ranks))
+    def _sorted(self) -> list[pa.RecordBatch]:
+        """What is held, as runs."""
+        ranks = np.concatenate([held["rank"].to_numpy() for held in self._held])
+        if (ranks[1:] >= ranks[:-1]).all():
+            return self._held
+        order = np.sort(ranks.astype(np.int64) << 32 | np.arange(len(ranks))) & 0xFFFFFFFF  # faster than argsort
+        return [pa.concat_batches(self._held).take(order)]
 
     def _write(self, batch: pa.RecordBatch) -> None:
-        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (`close` closes it)
-        start, ranks = self._file.tell(), batch["rank"].to_numpy()
-        self._runs.append(_Run(start, self._file.write(batch.serialize()), ranks[0], ranks[-1]))
-        self._file.flush()
+        if len(ranks := batch["rank"].to_numpy()):
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (`close` closes it)
+            self._runs.append(_Run(self._file.tell(), ranks[0], ranks[-1]))
+            with pa.ipc.new_stream(self._file, batch.schema) as stream:
+                stream.write(batch)
+            self._file.flush()
 
     def _mapped(self, run: _Run) -> pa.RecordBatch:
         assert self._file
         content = pa.py_buffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
-        return pa.ipc.read_record_batch(content.slice(run.start, run.size), self._held[0].schema)
+        return pa.ipc.open_stream(content.slice(run.start)).read_next_batch()
 
 
 def _cut(batch: pa.RecordBatch, low: int, high: int) -> pa.RecordBatch:
-    """A copy, so that the mapping of a run, and the memory that it takes, end with this call."""
     start, end = np.searchsorted(batch["rank"].to_numpy(), np.array([low, high], np.int32))
-    return batch if end - start == len(batch) <= 1000 else pa.concat_batches([batch.slice(start, end - start)])
+    return batch.slice(start, end - start)

@@ -12,7 +12,7 @@ from ras_cli.spec.errors import Problem
 from ras_cli.spec.visit import SPLITS
 from ras_cli.tables.cells.categories import UNKNOWN, is_absent, is_no_result, key, truth
 from ras_cli.tables.cells.numbers import Mark, Said, read_number, read_numbers
-from ras_cli.tables.cells.text import blanked, each_distinct, is_text, text
+from ras_cli.tables.cells.text import blanked, each_distinct, text
 from ras_cli.tables.reading.faults import Faults
 from ras_cli.tables.reading.plan import Field, Kind, Plan
 
@@ -127,7 +127,7 @@ def _kind(cells: Cells, about: Field) -> Kind | None:
     """Categories if there are words and no number, and still open if there is neither."""
     numbers = read_numbers(cells.array, cells.mark)
     codes = [read_number(code, "point")[0] for code in about.missing]
-    if not is_text(cells.array) or (np.isfinite(numbers.values) & ~np.isin(numbers.values, codes)).any():
+    if (np.isfinite(numbers.values) & ~np.isin(numbers.values, codes)).any():
         return "number"
     written = text(cells.array.filter(np.isinf(numbers.values)).unique()).to_pylist()
     return "category" if not all(map(is_no_result, written)) else None
