@@ -38,8 +38,8 @@ def verdict(evaluation: Evaluation) -> Verdict:
 
 def _do(words: Words, main: Assessment) -> str:
     setting = words.setting
-    chosen, protocol = setting.chosen, setting.chosen.protocol
-    if chosen.kind == "none" or chosen.cost == 0:
+    protocol = setting.chosen.protocol
+    if not words.evaluation.held_out.figures("chosen")["visits"].value:
         if setting.max_missed:
             return "Order no tests: what is known at no cost is enough to keep missed alerts within the limit."
         why = "nothing within the budget adds to" if setting.budget else "tests add too little to"
@@ -132,15 +132,15 @@ def _bound(evaluation: Evaluation) -> str:
     count = f"{bound.patients:,}" if bound.patients >= SMALLEST_GROUP else f"fewer than {SMALLEST_GROUP}"
     subject = "the stored strategy" if evaluation.pooled else "it"
     return (
-        f"With 95% confidence {subject} misses at most {percent(bound.upper)} of alerts in patients like these, "
-        f"judged on {count} unseen patients with an alert."
+        f"With 95% confidence {subject} misses the alert in at most {percent(bound.upper)} of the patients "
+        f"who have one, judged on {count} such patients unseen in training."
     )
 
 
 def _cautions(evaluation: Evaluation) -> list[str]:
     main, setting, found = evaluation.main, evaluation.setting, []
     if setting.trained_on:
-        found.append("Patients who were trained on make these figures look better than they will be in use.")
+        found.append("Patients who were trained on (told by their ids) make these figures look better than they are.")
     cases = main.flow.positive_patients
     if cases is None or cases < _FEW_CASES:
         more = (

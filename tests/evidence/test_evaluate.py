@@ -68,6 +68,21 @@ def test_a_handful_of_patients_get_rows_but_no_report(ras, project, trained):
     assert "cost" not in (project / "report" / "evaluation.json").read_text()
 
 
+@pytest.mark.parametrize("cohort", ["nobody ill", "everybody ill", "first rows", "few labels"])
+def test_a_cohort_that_leaves_figures_undefined_still_gets_a_report(ras, project, trained, cohort):
+    frame = trained.frame
+    {
+        "nobody ill": frame.assign(CDRSB="0"),
+        "everybody ill": frame.assign(CDRSB="9"),
+        "first rows": frame.drop_duplicates("RID"),
+        "few labels": frame.assign(CDRSB=frame["CDRSB"].where(frame.index < 3, "")),
+    }[cohort].to_csv("odd.csv", index=False)
+    rows = ras("evaluate", "odd.csv").table
+    assert (rows["cost"] != "").all()
+    assert cohort == "first rows" or (rows["auroc"] == "").all()
+    assert "What it gives up" in (project / "report" / "index.html").read_text()
+
+
 def test_a_project_without_its_cohort_names_the_command_to_run(ras, project):
     shutil.rmtree(project / "cohort")
     done = ras("evaluate")
@@ -82,7 +97,7 @@ def test_each_patient_is_left_out_of_exactly_one_fold(trained):
     assert (splits == Split.VALIDATION).mean(axis=1) == pytest.approx(0.16, abs=0.03)
 
 
-def test_folds_train_and_choose_anew_and_pool_every_patient(ras, trained_panels, tmp_path, monkeypatch):
+def test_folds_train_and_choose_anew_and_pool_every_patient(ras, trained, instant_training, tmp_path, monkeypatch):
     left_out, choose = [], folds.Goal.choose
 
     def watched(goal, model, cohort):
@@ -90,11 +105,12 @@ def test_folds_train_and_choose_anew_and_pool_every_patient(ras, trained_panels,
         return choose(goal, model, cohort)
 
     monkeypatch.setattr(folds.Goal, "choose", watched)
-    done = ras("run", trained_panels.data, *trained_panels.settings, "--folds", 2, "-p", "folds.ras")
-    evaluation, everyone = stored(tmp_path / "folds.ras"), len(trained_panels.frame)
+    done = ras("run", trained.data, *trained.settings, "--folds", 2, "-p", "folds.ras")
+    evaluation, everyone = stored(tmp_path / "folds.ras"), trained.frame["RID"].nunique()
     assert done.table.query("chosen.str.lower() == 'true'")["strategy"].tolist() == ["chosen in each fold"]
     assert len(left_out[-1] | left_out[-2]) == len(left_out[-1]) + len(left_out[-2]) == everyone
     assert evaluation.held_out.patients < evaluation.pooled.patients == everyone
+    assert instant_training == ["predictor", "policy"] * 3
     assert "Pooled over 2 folds" in done.err
 
     kept = tmp_path / "folds.ras" / "report" / "folds.html"

@@ -19,7 +19,7 @@ from ras_cli.spec.front import Budget, Front, Kind, Point
 if TYPE_CHECKING:
     from ras_cli.core.model import Model
 
-POOLED_NAMES = {"chosen": "chosen in each fold", "fixed": "best fixed in each fold"}
+POOLED_NAMES: dict[Role | None, str] = {"chosen": "chosen in each fold", "fixed": "best fixed in each fold"}
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ def replayed(model: Model, points: Sequence[tuple[Role | None, Point]], cohort: 
 
 def pooled(folds: Sequence[Sequence[Run]]) -> Iterator[Run]:
     """Each role's runs, fold after fold, as one. Every patient keeps the threshold of their own fold."""
-    by_name: dict[str, list[Run]] = {}
+    alike: dict[tuple[Role | None, str], list[Run]] = {}
     for run in (run for fold in folds for run in fold):
-        by_name.setdefault(POOLED_NAMES.get(str(run.role), run.name), []).append(run)
-    for name, runs in by_name.items():
+        alike.setdefault((run.role, POOLED_NAMES.get(run.role, run.name)), []).append(run)
+    for (role, name), runs in alike.items():
         if len(runs) == len(folds):
             parts = [run.alerts for run in runs]
             sizes = [len(part.trace) for part in parts]
             thresholds = np.repeat([(part.threshold, part.reference_threshold) for part in parts], sizes, axis=0)
             alerts = Alerts(_joined([part.trace for part in parts]), parts[0].alert, *thresholds.T)
-            yield Run(name, mode(run.kind for run in runs), runs[0].role, alerts)
+            yield Run(name, mode(run.kind for run in runs), role, alerts)
 
 
 def _joined(traces: Sequence[Trace]) -> Trace:
