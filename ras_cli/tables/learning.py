@@ -100,7 +100,8 @@ def _in_fields(plan: Plan, keys: list[str], extract: Extract, written: Written) 
 
 def _absent(name: str, extract: Extract, written: Written) -> Problem:
     spare = [column for column in extract.names if name not in written.columns or column not in written.columns]
-    remedy = did_you_mean(name, spare, "Correct the name; a table with one row per result needs `long:` in the study")
+    hint = "; a table with one row per result needs `long:` in the study" if name in written.costs.measured else ""
+    remedy = did_you_mean(name, spare, f"Correct the name{hint}")
     return written.about(name, f"{extract.rows.parts[0].name} has no column {name}", remedy)
 
 

@@ -44,6 +44,7 @@ def test_a_tests_name_is_text_everywhere(name, desk, table, clean):
         ("1 200", "comma", 1200),
         ("-1,5", "comma", -1.5),
         ("\N{MINUS SIGN}4", "point", -4),
+        ("\N{FULLWIDTH DIGIT FOUR}2", "point", 42),
         ("1.5E-3", "point", 0.0015),
         ("TRUE", "point", 1),
         (" NA", "point", np.nan),
@@ -84,7 +85,7 @@ def test_a_column_full_of_words_is_refused(words, desk, table):
 
 
 def test_results_may_be_categories(desk, table):
-    table["crp"] = np.resize(["POS", "neg", "NEG", "failed", "NA"], len(table))
+    table["crp"] = np.resize(["POS", "neg.", "NEG", "failed", "NA"], len(table))
     ingested = desk.ingest(table)
     assert ingested.task.columns[CRP].categories == ("NEG", "POS")
     np.testing.assert_equal(ingested.cohort.values[:5, CRP], [1, 0, 0, np.nan, np.nan])

@@ -111,14 +111,15 @@ def test_an_unknown_encoding_is_a_wrong_command_line(desk, table):
 
 
 BROKEN = {
-    "p7,2020-04-08,M,3.1": "4 fields where the header has 6",
-    "p7,2020-04-08,M,3,1,20,0": "7 fields where the header has 6",
+    "p7,2020-04-08,M,3.1": "6 fields and this row has 4",
+    "p7,2020-04-08,M,3,1,20,0": "6 fields and this row has 7",
     'p7,2020-04-08,M,"3.1,20,0': "a quote opens here",
     'p7,2020-04-08,M,3.1,20,"0': "a quote opens here",
     'p7,2020-04-08,M,"3.1,20,0\np8,2020-04-08,M,3.1",20,0': "a quote opens here",
     'p7,2020-04-08,M,3"1,20,0': "stray quote",
     "patient,date,sex,alb,crp,outcome": "the header appears again",
     "1.23E+11,2020-04-08,M,3.1,20,0": "a spreadsheet has rounded the id",
+    "Total,,,3.1,20,0": "a row of totals",
     ",2020-04-08,M,3.1,20,0": "no id",
     "p7,,M,3.1,20,0": "no time",
     "p7,2020-02-30,M,3.1,20,0": "not a valid date",

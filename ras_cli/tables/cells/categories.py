@@ -22,7 +22,7 @@ def plain(cell: str) -> str:
 
 def key(cell: str) -> str:
     """What the spellings of one category share: `Yes`, `TRUE` and `1.0` are all `1`."""
-    cell = folded(plain(cell))
+    cell = folded(plain(cell)).removesuffix(".")
     return _SYNONYMS.get(cell, cell)
 
 

@@ -18,7 +18,9 @@ Mark = Literal["point", "comma"]
 DONE = np.inf
 """Stands for a test that was done and has no result, until the cohort is put together. NaN is "not measured"."""
 
-_GROUPING = r"[ '\u2019\u00a0\u202f]"
+_TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x2212: "-", 0x2019: "'", 0xA0: " ", 0x202F: " "}
+"""Full-width forms, the minus sign, and the marks that group thousands."""
+_GROUPING = "[ ']"
 _PATTERNS = {
     mark: re.compile(
         rf"([<>]=?|[\u2264\u2265])?=?\s*([-+]?)(\d*|[1-9]\d{{0,2}}(?:(?:{group}|{_GROUPING})\d{{3}})+)"
@@ -54,7 +56,7 @@ class Numbers:
 
 
 def read_number(cell: str, mark: Mark) -> tuple[float, Said]:
-    cell = cell.lower().replace("\N{MINUS SIGN}", "-")
+    cell = cell.lower().translate(_TO_ASCII)
     if cell in NO_NUMBER:
         return np.nan, Said.PLAIN
     if cell in (FAILED, "true", "false"):

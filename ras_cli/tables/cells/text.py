@@ -74,7 +74,10 @@ def encoded(cells: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
 
 def joined_ids(rows: pa.RecordBatch) -> pa.Array:
     """One key for the patient and, if the rows have one, the episode."""
-    return pc.binary_join_element_wise(*(rows[id] for id in ("patient", "episode") if id in rows.schema.names), "\0")
+    if "episode" not in rows.schema.names:
+        return rows["patient"]
+    episodes = pc.replace_substring_regex(rows["episode"], r"\.0$", "")  # as a column with gaps is often exported
+    return pc.binary_join_element_wise(rows["patient"], episodes, "\0")
 
 
 def each_distinct(cells: pa.Array, read: Callable[[str], Any], dtype: Any) -> NDArray[Any]:

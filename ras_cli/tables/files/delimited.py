@@ -28,7 +28,7 @@ def delimited_part(name: str, opener: Opener, encoding: str) -> Part:
         text = stream.read(_HEAD_BYTES).decode(encoding, errors="replace").removeprefix("\ufeff")
     heads = [head for delimiter in ",;\t|" if delimiter in text and (head := _Head.find(text, delimiter))]
     head = max(heads, key=lambda head: (sum(map(bool, head.names)), -head.lines), default=None)
-    if "\0" in text[:1000] or (head and "\ufffd" in "".join(head.names)):
+    if "\0" in text[:10] or (head and "\ufffd" in "".join(head.names)):
         raise not_encoded(name, encoding, head.lines if head else 1)
     if head is None:
         return Part(name, (), lambda positions: iter(()))
@@ -143,7 +143,7 @@ class _Reader:
             )
             expected = len(self._head.names)
             if "".join(fields).strip() and (len(fields) < expected or "".join(fields[expected:]).strip()):
-                broken[record - self._record] = f"the row has {len(fields)} fields where the header has {expected}"
+                broken[record - self._record] = f"the header has {expected} fields and this row has {len(fields)}"
             rows.append({name: cell or None for name, cell in zip(batch.schema.names, fields, strict=False)})
         records = np.concatenate([even, np.array(uneven, dtype=np.int64)])
         whole = pa.concat_batches([batch, pa.RecordBatch.from_pylist(rows, batch.schema)])

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -116,7 +117,7 @@ def _kept(pipe: BinaryIO) -> Opener:
 def _parts(name: str, opener: Opener, encoding: str) -> list[Part]:
     with readable(name):
         with opener() as file:
-            start = file.read(64)
+            start = file.read(512)
         for magic, codec in _COMPRESSIONS.items():
             if start.startswith(magic):
                 return _parts(name, lambda: pa.CompressedInputStream(opener(), codec), encoding)  # noqa: B023
@@ -124,6 +125,6 @@ def _parts(name: str, opener: Opener, encoding: str) -> list[Part]:
             return [parquet_part(name, opener)]
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return workbook_parts(name, opener)
-        if start.decode(encoding, errors="ignore").lstrip("\ufeff \t\r\n[").startswith("{"):
+        if re.search(r'^[\ufeff\s\[]*\{\s*"', start.decode(encoding, errors="ignore"), re.MULTILINE):
             return [json_part(name, opener, encoding)]
         return [delimited_part(name, opener, encoding)]

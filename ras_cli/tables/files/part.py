@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,8 @@ Opener = Callable[[], pa.NativeFile]
 
 
 def folded(name: str) -> str:
-    """A name without its case or its stray spaces."""
-    return " ".join(name.split()).casefold()
+    """A name without its case, its stray spaces, or the several ways to encode one letter."""
+    return " ".join(normalize("NFKC", name).split()).casefold()
 
 
 def not_encoded(file: str, encoding: str, line: int | None) -> InvalidInput:

@@ -115,6 +115,9 @@ def _ids(batch: Batch, name: str, faults: Faults) -> pa.Array:
     if holds(ids, name[1:].encode()) or holds(ids, name[1:].swapcase().encode()):
         again = pc.equal(pc.utf8_lower(pc.utf8_ltrim(ids, '\ufeff"')), name.lower())
         faults.add(where(again), None, "the header appears again", "Remove it, or give the files one by one")
+    if holds(ids, b"otal") or holds(ids, b"OTAL"):
+        totals = pc.match_substring_regex(ids, r"^(grand |sub)?totals?:?$", ignore_case=True)
+        faults.add(where(totals), None, "this is a row of totals", "Remove it")
     if holds(ids, b"E+"):
         rounded = where(pc.match_substring_regex(ids, r"^\d[.,]\d+E\+\d+$"))
         faults.add(rounded, name, "a spreadsheet has rounded the id", "Export the table again with ids as text")
