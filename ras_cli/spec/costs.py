@@ -50,7 +50,7 @@ class Costs(Spec):
     @model_validator(mode="before")
     @classmethod
     def _short_form(cls, written: Any) -> Any:
-        full = not isinstance(written, dict) or written.keys() & (cls.model_fields.keys() - {"visit"})
+        full = not isinstance(written, dict) or written.keys() & cls.model_fields.keys()
         return written if full else {"tests": written}
 
     @property

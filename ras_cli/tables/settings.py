@@ -22,6 +22,16 @@ Settings = str | Path | Mapping[str, Any]
 Keys = tuple[str | int, ...]
 Model = TypeVar("Model", bound=Spec)
 
+_INNER: dict[str, type[Spec]] = {
+    "tests": costs.Listing,
+    "outcome": study.Outcome,
+    "exit": study.Exit,
+    "interval": study.Interval,
+    "long": study.Long,
+    "columns": study.Feeds,
+    "protocols": study.OwnProtocol,
+}
+"""The model of what stands under each key."""
 _CAUSES = {
     "missing": "is missing",
     "model_type": "must be a set of keys and values",
@@ -64,14 +74,16 @@ class Document:
         try:
             return model.model_validate(content)
         except ValidationError as error:
-            problems = {details["loc"][:4]: self._explain(details) for details in reversed(error.errors())}
+            problems = {details["loc"][:4]: self._explain(details, model) for details in reversed(error.errors())}
             raise InvalidInput(*sorted(problems.values(), key=lambda problem: problem.line or 0)[:20]) from None
 
-    def _explain(self, error: ErrorDetails) -> Problem:
+    def _explain(self, error: ErrorDetails, model: type[Spec]) -> Problem:
         keys = tuple(key for key in error["loc"] if not re.match(r"\*$|\[key]|literal\[|constrained-", str(key)))
         path = ".".join(key for key in keys if isinstance(key, str)) or "the file"
         if error["type"] == "extra_forbidden":
-            remedy = did_you_mean(str(keys[-1]), _keys_beside(keys), "Remove it")
+            fields = (_INNER[str(keys[0])] if len(keys) > 1 else model).model_fields
+            known = [about.alias or name for name, about in fields.items()]
+            remedy = did_you_mean(str(keys[-1]), known, f"The settings here are {', '.join(known)}")
             return self.problem(keys, f"{path} is not a setting", remedy)
         if error["type"] == "value_error":
             return self.problem(keys, f"{path}: {error['ctx']['error']}", "Correct it")
@@ -82,19 +94,6 @@ class Document:
         return self.problem(
             keys, f"{path} {_CAUSES.get(error['type'], error['msg'].removeprefix('Input '))}", "Correct it"
         )
-
-
-def _keys_beside(keys: Keys) -> Iterable[str]:
-    """The keys that are allowed where an unknown one stands."""
-    inner: dict[str, type[Spec]] = {
-        "tests": costs.Listing,
-        "outcome": study.Outcome,
-        "exit": study.Exit,
-        "interval": study.Interval,
-    }
-    inner |= {"long": study.Long, "columns": study.Feeds, "protocols": study.OwnProtocol}
-    models: list[type[Spec]] = [inner[str(keys[0])]] if len(keys) > 1 else [costs.Costs, study.Study]
-    return [about.alias or name for model in models for name, about in model.model_fields.items()]
 
 
 def load(settings: Settings | None, kind: str) -> Document:

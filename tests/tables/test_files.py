@@ -105,6 +105,11 @@ def test_text_that_is_not_utf8_names_the_flag_that_reads_it(encoding, desk, tabl
     desk.same(desk.ingest(content, encoding=encoding).cohort, clean.cohort)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_footer_that_is_not_utf8(desk, table):
+    assert "--encoding" in desk.refusal((csv(table) + "Généré par le laboratoire").encode("cp1252"))
+
+
 def test_an_unknown_encoding_is_a_wrong_command_line(desk, table):
     with pytest.raises(UsageError, match="latin-0"):
         desk.ingest(table, encoding="latin-0")
@@ -144,8 +149,10 @@ def test_lines_are_counted_through_cells_that_span_several(desk, table):
 
 def test_lines_are_counted_across_blocks(desk, table, monkeypatch):
     monkeypatch.setattr(limits, "ROW_BYTES", 300)
-    table.loc[150, "date"] = "soon"
-    assert "line 152, column date" in desk.refusal(csv(table).replace("1\n", "1,\n"))
+    table.loc[5, "sex"], table.loc[150, "date"] = "F\n", "soon"
+    rows = csv(table).replace("\np9,", "\n\np9,", 1).replace("\np20,", ",\np20,").replace("\np30,", ",,\np30,")
+    assert "line 154, column date" in desk.refusal(rows)
+    assert desk.ingest(rows.replace("soon", "2020-07-10")).summary.rows == 160
 
 
 def test_several_problems_come_at_once(desk, table):

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +69,7 @@ def _only_trailing(one: list[str], other: list[str]) -> bool:
 
 
 class _Reader:
-    """One pass over a file. Arrow sets aside the rows of another width, and they are put back in their places."""
+    """One pass over a file. Rows of another width, which Arrow cannot hold, are set aside and then put back."""
 
     def __init__(self, name: str, encoding: str, head: _Head) -> None:
         self._name, self._encoding, self._head = name, encoding, head
@@ -81,35 +82,44 @@ class _Reader:
     def blocks(self, opener: Opener, positions: list[int]) -> Iterator[Block]:
         if self._head.alone:
             return
-        names = [str(position) for position in range(self._head.width)]
         try:
-            with arrow_csv.open_csv(
-                opener(),
-                arrow_csv.ReadOptions(
-                    use_threads=False,
-                    block_size=limits.ROW_BYTES,
-                    skip_rows=self._head.lines,
-                    column_names=names,
-                    encoding=self._encoding,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=self._head.delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=self._set_aside,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-                ),
-            ) as reader:
-                for batch in reader:
-                    yield self._block(batch, positions)
-                if self._uneven:
-                    yield self._block(pa.RecordBatch.from_pylist([], reader.schema), positions)
+            try:
+                yield from self._read(opener, positions, self._encoding, None)
+            except pa.ArrowInvalid as error:
+                if not re.match(r"CSV parse error: Row #\d+: Expected", str(error)):
+                    raise
+                # Arrow hands over an uneven row unchecked, so from here Python's codec decodes, even for UTF-8.
+                encoding = "utf-8-sig" if self._encoding == "utf-8" else self._encoding
+                yield from self._read(opener, positions, encoding, self._set_aside)
         except UnicodeError:
             raise not_encoded(self._name, self._encoding, None) from None
         except pa.ArrowInvalid as error:
             raise self._refusal(str(error)) from None
+
+    def _read(
+        self, opener: Opener, positions: list[int], encoding: str, uneven: Callable[[Any], str] | None
+    ) -> Iterator[Block]:
+        """From the first record not yet read."""
+        head, names = self._head, [str(position) for position in range(self._head.width)]
+        reading = arrow_csv.ReadOptions(
+            use_threads=False,
+            block_size=limits.ROW_BYTES,
+            encoding=encoding,
+            column_names=names,
+            skip_rows=head.lines,
+            skip_rows_after_names=self._record - head.lines - 1,
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=head.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=uneven
+        )
+        as_text = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+        )
+        with arrow_csv.open_csv(opener(), reading, parsing, as_text) as reader:
+            for batch in reader:
+                yield self._block(batch, positions)
+            if self._uneven:
+                yield self._block(pa.RecordBatch.from_pylist([], reader.schema), positions)
 
     def _set_aside(self, row: arrow_csv.InvalidRow) -> str:
         self._uneven[row.number] = row.text

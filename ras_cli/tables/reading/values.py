@@ -11,7 +11,7 @@ from ras_cli.spec import limits
 from ras_cli.spec.errors import Problem
 from ras_cli.spec.visit import SPLITS
 from ras_cli.tables.cells.categories import UNKNOWN, is_absent, is_no_result, key, truth
-from ras_cli.tables.cells.numbers import Mark, Said, read_number, read_numbers
+from ras_cli.tables.cells.numbers import Mark, Said, read_numbers
 from ras_cli.tables.cells.text import blanked, each_distinct, text
 from ras_cli.tables.reading.faults import Faults
 from ras_cli.tables.reading.plan import Field, Kind, Plan
@@ -42,10 +42,8 @@ class ValueReader:
     _first_word: dict[str, Problem] = field(default_factory=dict)
 
     def read(self, about: Field, cells: Cells) -> NDArray[np.float32]:
-        if about.missing and about.kind != "number" and about.kind is not None:
-            cells = _without(cells, about.missing)
-        elif words := [code for code in about.missing if not np.isfinite(read_number(code, "point")[0])]:
-            cells = _without(cells, words)
+        if about.missing and (about.kind not in ("number", None) or not np.isfinite(_numeric_codes(about)).all()):
+            cells = _without(cells, about)
         if about.kind is None:
             about.kind = _kind(cells, about)
             if about.kind == "category":
@@ -90,7 +88,7 @@ class ValueReader:
         return self._without_codes(about, numbers.values) if about.missing else numbers.values
 
     def _without_codes(self, about: Field, values: NDArray[np.float32]) -> NDArray[np.float32]:
-        codes = np.array([read_number(code, "point")[0] for code in about.missing], np.float32)
+        codes = _numeric_codes(about)
         if about.maybe_signed and (codes < 0).any() and len(np.setdiff1d(values[values < 0], codes)) > 1:
             about.missing = tuple(code for code, value in zip(about.missing, codes, strict=True) if not value < 0)
             self.guesses[about.column] = (
@@ -118,16 +116,23 @@ class ValueReader:
         return np.where(unknown, np.nan, values)
 
 
-def _without(cells: Cells, codes: tuple[str, ...] | list[str]) -> Cells:
-    keys = set(map(key, codes))
-    return replace(cells, array=blanked(cells.array, each_distinct(cells.array, lambda cell: key(cell) in keys, bool)))
+def _numeric_codes(about: Field) -> NDArray[np.float32]:
+    """Of each missing code; not finite for a word."""
+    return read_numbers(pa.array(about.missing, pa.string()), "point").values
+
+
+def _without(cells: Cells, about: Field) -> Cells:
+    """With its missing codes blank. Among numbers, only those that are words: the rest are compared by value."""
+    by_value = np.isfinite(_numeric_codes(about)) & (about.kind in ("number", None))
+    keys = {key(code) for code, skipped in zip(about.missing, by_value, strict=True) if not skipped}
+    coded = each_distinct(cells.array, lambda cell: key(cell) in keys, bool)
+    return replace(cells, array=blanked(cells.array, coded))
 
 
 def _kind(cells: Cells, about: Field) -> Kind | None:
     """Categories if there are words and no number, and still open if there is neither."""
     numbers = read_numbers(cells.array, cells.mark)
-    codes = [read_number(code, "point")[0] for code in about.missing]
-    if (np.isfinite(numbers.values) & ~np.isin(numbers.values, codes)).any():
+    if (np.isfinite(numbers.values) & ~np.isin(numbers.values, _numeric_codes(about))).any():
         return "number"
     written = text(cells.array.filter(np.isinf(numbers.values)).unique()).to_pylist()
     return "category" if not all(map(is_no_result, written)) else None
