@@ -88,14 +88,15 @@ def _risks(patient: Patient, printable: Callable[[str], str]) -> Table:
     table, count = _table("time", "risk", "(┊ alert threshold)", "tests done"), len(patient.risks)
     top, names = min(1, 1.1 * max(*patient.risks, patient.threshold)), np.array(list(patient.reading.task.tests))
     mark = min(int(_BAR * patient.threshold / top), _BAR - 1)
-    for row in np.unique(np.linspace(0, count - 1, _MOST_TIMES).round().astype(int)):
+    rows = np.unique(np.linspace(0, count - 1, _MOST_TIMES).round().astype(int))
+    for row, done in zip(rows, np.logical_or.reduceat(patient.history.done, np.r_[0, rows[:-1] + 1]), strict=True):
         risk = patient.risks[row]
         bar = ("█" * int(_BAR * risk / top)).ljust(_BAR)
         drawn = Text(f"{bar[:mark]}┊{bar[mark:]}", style="red" if risk >= patient.threshold else "cyan", no_wrap=True)
-        tests = printable(_done(names, patient.history.done[row]))
-        table.add_row(_time(patient.times[row]), percent(risk), drawn, tests)
+        table.add_row(_time(patient.times[row]), percent(risk), drawn, printable(_done(names, done)))
     table.columns[2].min_width = _BAR + 1
-    table.caption = f"{_MOST_TIMES} of {count:,} rows" if count > _MOST_TIMES else None
+    if count > len(rows):
+        table.caption = f"{len(rows)} of {count:,} rows, each with the tests done since the one before"
     return table
 
 

@@ -1,12 +1,15 @@
 """What the evaluation comes to, in plain sentences. The page and the terminal say the same."""
 
+import math
 from dataclasses import dataclass
 
-from ras_cli.report.words import Words, listed, number, percent
+from ras_cli.report.words import Words, listed, percent
 from ras_cli.spec.evaluation import SMALLEST_GROUP, Assessment, Evaluation
 
 _FEW_CASES = 50
 _FEW_FRESH = 0.5
+_LITTLE_GAIN = 0.02
+"""Tests add little when the whole interval of their gain in AUROC lies below this."""
 _CLOCK_AUROC = 0.6
 """Elapsed time alone is worth a warning when its whole interval lies above this."""
 
@@ -67,9 +70,9 @@ def _follow_the_policy(words: Words, main: Assessment) -> str:
     pace = ""
     if waits:
         low, high = words.duration(waits[0]), words.duration(waits[-1])
-        pace = f", and calls patients back after about {low}" + (
-            "" if low == high else f" at low risk and {high} at high risk"
-        )
+        pace = f", and calls patients back after about {low}"
+        if not math.isclose(waits[0], waits[-1], rel_tol=0.15):
+            pace += f" at lower risk and {high} at higher risk"
     return f"Follow the learned policy: it orders {tests}{pace}."
 
 
@@ -99,7 +102,7 @@ def _gives_up(main: Assessment) -> str:
             parts.append(f"{claim} {often}")
     if not parts:
         return "That cannot be told: none of these patients has the outcome or an alert."
-    area = f" (AUROC {ours['auroc'].value:.3f} instead of {theirs['auroc'].value:.3f})" if "auroc" in ours else ""
+    area = f" (AUROC {ours['auroc'].value:.3f} against {theirs['auroc'].value:.3f})" if "auroc" in ours else ""
     return f"It {listed(parts)}{area}."
 
 
@@ -151,9 +154,14 @@ def _cautions(evaluation: Evaluation) -> list[str]:
         found.append(f"Fewer than {_FEW_CASES} of these patients have the outcome, so the intervals are wide.{more}")
     if main.time_only and main.time_only.low > _CLOCK_AUROC:
         found.append(
-            f"Time since the first record alone reaches an AUROC of {number(main.time_only.value, 2)}, with no test at "
+            f"Time since the first record alone reaches an AUROC of {main.time_only.value:.2f}, with no test at "
             "all. Part of the accuracy may come from how long patients stay in these records, and may not carry over."
         )
+    for untested in main.compared("none"):
+        gain = untested.differences.get("auroc")
+        if gain and gain.high < _LITTLE_GAIN and main.figures("chosen")["cost"].value:
+            area = untested.figures["auroc"].value
+            found.append(f"With no tests at all the AUROC is about the same ({area:.3f}), so tests add little here.")
     fresh = main.figures("chosen").get("fresh")
     if fresh and fresh.value < _FEW_FRESH:
         found.append(

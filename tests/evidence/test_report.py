@@ -90,6 +90,15 @@ def test_a_strong_time_only_model_is_a_caution(over_time, low, warned):
     assert any("Time since the first record" in caution for caution in cautions) == warned
 
 
+@pytest.mark.parametrize(("high", "warned"), [(0.1, False), (0.01, True)])
+def test_tests_that_clearly_add_little_are_a_caution(over_time, high, warned):
+    gain = {"differences": {"auroc": Estimate(value=0.005, low=0, high=high)}}
+    results = tuple(r.model_copy(update=gain) if r.role == "none" else r for r in over_time.held_out.results)
+    held_out = over_time.held_out.model_copy(update={"results": results})
+    cautions = verdict(over_time.model_copy(update={"held_out": held_out})).cautions
+    assert any("tests add little" in caution for caution in cautions) == warned
+
+
 def test_numbers_as_people_read_them():
     assert [number(value) for value in (0, 0.012345, 2.5, 100, 12345.6)] == ["0", "0.0123", "2.5", "100", "12,346"]
     assert [percent(share) for share in (0, 0.004, 0.25, 0.996, 1)] == ["0%", "0.4%", "25%", "99.6%", "100%"]
