@@ -42,10 +42,10 @@ def verdict(evaluation: Evaluation) -> Verdict:
 def _do(words: Words, main: Assessment) -> str:
     setting = words.setting
     protocol = setting.chosen.protocol
-    if not words.evaluation.held_out.figures("chosen")["visits"].value:
+    if not setting.chosen.cost and not words.evaluation.held_out.figures("chosen")["visits"].value:
         if setting.max_missed:
             return "Order no tests: what is known at no cost is enough to keep missed alerts within the limit."
-        why = "nothing within the budget adds to" if setting.budget else "tests add too little to"
+        why = "no test within the budget adds to" if setting.budget else "tests add too little to"
         return f"Order no tests: {why} what is already known at no cost."
     if protocol:
         every = f" every {words.duration(protocol.every)}" if protocol.every else ""

@@ -6,6 +6,7 @@ from pydantic import ConfigDict
 
 from ras_cli.spec.base import Spec
 from ras_cli.spec.clock import Clock
+from ras_cli.spec.errors import UsageError
 from ras_cli.spec.front import Kind, Point
 from ras_cli.spec.study import Outcome
 from ras_cli.spec.task import Task, Terms
@@ -21,6 +22,11 @@ BANDS = {"very low": 0.0, "low": 0.25, "raised": 0.5, "alert": 1.0}
 
 Role = Literal["chosen", "recorded", "fixed", "own", "full", "none"]
 """Why a strategy is singled out. `fixed` is the best fixed protocol for the money, and `own` one of the clinic's."""
+
+
+def check_folds(folds: int | None) -> None:
+    if folds is not None and not 2 <= folds <= MOST_FOLDS:
+        raise UsageError(f"--folds is from 2 to {MOST_FOLDS}.")
 
 
 class Estimate(Spec):

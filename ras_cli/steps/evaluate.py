@@ -16,7 +16,7 @@ from ras_cli.core.evidence.runs import Run, replayed, roles
 from ras_cli.core.progress import Progress, silent
 from ras_cli.report.page import page
 from ras_cli.spec.errors import InvalidInput, Problem, UsageError
-from ras_cli.spec.evaluation import MOST_FOLDS, SMALLEST_GROUP, Assessment, Bound, Evaluation, EvaluationRow, Setting
+from ras_cli.spec.evaluation import SMALLEST_GROUP, Assessment, Bound, Evaluation, EvaluationRow, Setting, check_folds
 from ras_cli.spec.front import Point
 from ras_cli.steps.choice import Goal
 from ras_cli.steps.folds import cross_validate
@@ -68,8 +68,9 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluated:
     """On the test split, or on `source`. A goal moves the choice in this evaluation only."""
-    if folds is not None and (source or not 2 <= folds <= MOST_FOLDS):
-        raise UsageError(f"--folds is from 2 to {MOST_FOLDS}, and divides the project's own cohort, not another.")
+    check_folds(folds)
+    if folds and source:
+        raise UsageError("Folds divide the project's own cohort. Give either folds or another cohort.")
     generation = folder.read(cohort=True)
     generation.require("cohort", "predictor", "policy")
     check_device(device)
