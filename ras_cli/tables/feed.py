@@ -133,7 +133,7 @@ class Feed(ExitStack):
         chunk = whole(self.pieces())
         if not len(chunk.cohort):
             raise InvalidInput(self._extract.rows.problem("the table has no row that can be used", "Check the export"))
-        return chunk
+        return Chunk(chunk.cohort, self._scan.parser.counts + chunk.counts)
 
 
 def read_labelled(source: Source, reading: Reading, progress: Progress = silent) -> Chunk:

@@ -14,15 +14,14 @@ from ras_cli.tables.cells.numbers import read_number
 
 
 def to_arrow(times: NDArray[np.float64], clock: Clock) -> pa.Array:
-    """Null for NaN."""
+    """Null for NaN. The type depends on the clock alone, so every piece of an output has the same."""
     absent = ~np.isfinite(times)
     times = np.where(absent, 0, times)
-    if clock.kind == "number" and not (clock.whole and (times == np.round(times)).all()):
+    if clock.kind == "number":
         return pa.array(times, mask=absent)
     if clock.kind == "date":
         return pa.array(np.round(times).astype(np.int32), pa.date32(), mask=absent)
-    kind = pa.int64() if clock.kind == "number" else pa.timestamp("s", "UTC" if clock.zoned else None)
-    return pa.array(np.round(times).astype(np.int64), kind, mask=absent)
+    return pa.array(np.round(times).astype(np.int64), pa.timestamp("s", "UTC" if clock.zoned else None), mask=absent)
 
 
 def parse_moment(value: str | float | date, reading: Reading, flag: str = "--as-of") -> float:

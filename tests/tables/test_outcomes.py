@@ -40,6 +40,11 @@ def test_the_alert_is_one_true_or_yes_by_default(words, desk, table, clean):
     desk.same(desk.ingest(table.replace({"outcome": dict(zip("01", words, strict=True))})).cohort, clean.cohort)
 
 
+def test_an_outcome_may_be_called_failed(desk, table, clean):
+    table = table.replace({"outcome": {"0": "cured", "1": "failed"}})
+    desk.same(desk.ingest(table, study={"outcome": {"alert": "failed"}}).cohort, clean.cohort)
+
+
 def test_an_event_is_negative_only_where_follow_up_lasts(desk, days):
     reading = desk.ingest(days, study=EVENT).reading
     courses = {"dies": (2, 20), "censored": (0, 25), "leaves": (1, 15), "undated": (2, "")}

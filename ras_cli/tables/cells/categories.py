@@ -42,10 +42,10 @@ def truth(cell: str) -> float:
 class Levels:
     """The categories of one column, numbered as they are met unless they are given."""
 
-    def __init__(self, given: Iterable[str] | None = None, most: int = limits.CATEGORIES) -> None:
+    def __init__(self, given: Iterable[str] | None = None, outcome: bool = False) -> None:
         self.names = list(given or ())
         self.growing = given is None
-        self.most = most
+        self.outcome, self.most = outcome, limits.CLASSES if outcome else limits.CATEGORIES
         self._codes = {key(name): code for code, name in enumerate(self.names)}
 
     def code(self, cell: str) -> float:
@@ -55,8 +55,10 @@ class Levels:
             if self.growing:
                 self.names[code] = min(self.names[code], plain(cell))  # the same spelling in any order of rows
             return code
-        if is_absent(cell) or is_no_result(cell):
-            return np.nan if is_absent(cell) else DONE
+        if is_absent(cell):
+            return np.nan
+        if is_no_result(cell) and not (self.outcome and cell.isalpha()):  # a treatment may have `failed`
+            return DONE
         if not self.growing or len(self.names) == self.most or len(cell) > limits.NAME_LENGTH:
             return UNKNOWN
         self._codes[key(cell)] = len(self.names)

@@ -13,6 +13,8 @@ from ras_cli.spec.errors import InvalidInput, Problem
 
 def simple(cells: pa.Array, file: str, column: str) -> pa.Array:
     """One of four types: text, integers, floats, or dates and timestamps."""
+    if is_text(cells):
+        return cells
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type
@@ -24,7 +26,7 @@ def simple(cells: pa.Array, file: str, column: str) -> pa.Array:
 
 
 def is_text(cells: pa.Array) -> bool:
-    return bool(cells.type == pa.string())
+    return bool(pa.types.is_string(cells.type))
 
 
 def text(cells: pa.Array) -> pa.Array:

@@ -30,12 +30,16 @@ def _typed_in(value: Any) -> str | None:
     return None if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "") or None
 
 
+def _texts(values: Sequence[Any]) -> pa.Array:
+    already = set(map(type, values)) <= {str, type(None)}
+    return pa.array(values if already else map(_typed_in, values), pa.string())
+
+
 def _listed(rows: Iterator[tuple[int, Sequence[Any]]]) -> Iterator[Block]:
     """Blocks from (line, cells) pairs."""
     while some := list(islice(rows, BATCH_ROWS // 10)):
         lines, cells = zip(*some, strict=True)
-        columns = [pa.array(map(_typed_in, column), pa.string()) for column in zip(*cells, strict=True)]
-        yield Block(columns, np.array(lines))
+        yield Block([_texts(column) for column in zip(*cells, strict=True)], np.array(lines))
 
 
 def memory_part(name: str, header: Sequence[str], column: Callable[[int], pa.Array]) -> Part:

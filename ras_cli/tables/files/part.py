@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -16,6 +16,7 @@ Opener = Callable[[], pa.NativeFile]
 """Gives a file's bytes from the start, as often as asked."""
 
 
+@lru_cache(4096)
 def folded(name: str) -> str:
     """A name without its case, its stray spaces, or the several ways to encode one letter."""
     return " ".join(normalize("NFKC", name).split()).casefold()
@@ -66,7 +67,7 @@ class Part:
 
 def header_row(rows: Sequence[Sequence[str]]) -> int | None:
     """Which of the first rows is the header: titles and notes above it fill far fewer cells than the table does."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     widths = [len(row) for row, count in zip(rows, filled, strict=True) if count > 1]
     if not widths:
         return None

@@ -38,7 +38,7 @@ class TimeReader:
             times = self._calendar(key, cells, table, self.plan.clock)
             expected = "a valid date with a four-digit year" + (f", {about.order}" if about.order else "")
         cells.faults.add(cells.rows[times == INVALID], about.column, f"the time is not {expected}", "Correct it")
-        if key in ("time", "available") and self.plan.learning:
+        if key == "time" and self.plan.learning:
             self.plan.clock = _widened(self.plan.clock, times[np.isfinite(times)])
         return times
 
@@ -69,7 +69,8 @@ class TimeReader:
         moments = read_moments(array, about.order or ("excel" if cells.faults.batch.parts[0].workbook else None))
         seconds = np.where((moments.seconds > _NEVER) & (moments.seconds != INVALID), np.nan, moments.seconds)
         if len(mixed := np.flatnonzero((moments.zoned != clock.zoned) & np.isfinite(seconds))):
-            mixed = mixed[(key == "time") | moments.zoned[mixed] | (seconds[mixed] % DAY != 0)]
+            timed = (clock.kind == "timestamp") & (moments.zoned[mixed] | (seconds[mixed] % DAY != 0))
+            mixed = mixed[(key == "time") | timed]  # another column may hold bare dates, such as those of death
             cause = "times with and without a UTC offset are mixed"
             remedy = f"Give every time {'an' if clock.zoned else 'without an'} offset, as the first one ingested was"
             cells.faults.add(cells.rows[mixed], about.column, cause, remedy)

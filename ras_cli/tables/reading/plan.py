@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ras_cli.spec import limits
 from ras_cli.spec.clock import Clock
 from ras_cli.spec.layouts import PLAIN, Layout
 from ras_cli.spec.reading import Reading
@@ -88,7 +87,7 @@ def _outcome_fields(study: Study, classes: Iterable[str] | None) -> dict[str, Fi
     outcome = study.outcome
     fields = {subgroup(name): Field(name, "category") for name in study.subgroups}
     if outcome.column:
-        state = Field(outcome.column, "category", Levels(classes, limits.CLASSES))
+        state = Field(outcome.column, "category", Levels(classes, outcome=True))
         fields[series(outcome.column)] = Field(outcome.column, "number") if outcome.cuts or outcome.within else state
     return fields
 

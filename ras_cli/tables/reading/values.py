@@ -101,8 +101,7 @@ class ValueReader:
 
     def _categories(self, about: Field, cells: Cells) -> NDArray[np.float32]:
         values = each_distinct(cells.array, about.levels.code, np.float32)
-        unknown, name, most = values == UNKNOWN, about.column, about.levels.most
-        is_outcome = name == self.plan.study.outcome.column
+        unknown, name, most, is_outcome = values == UNKNOWN, about.column, about.levels.most, about.levels.outcome
         if about.levels.growing:
             self._note_word(name, cells.rows[np.isfinite(values)], cells.faults)
             cause = f"there are more than {most} different values, or one is over {limits.NAME_LENGTH} characters long"
