@@ -4,9 +4,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from ras_cli.core.answers import Answers
 from ras_cli.core.cohort import Cohort, latest_row
+
+_DRAWS, _STRIDE = 16_381, 7919
+"""The size of the pool of noise, and how far apart histories start in it. Both are prime."""
 
 
 class Records:
@@ -18,6 +22,7 @@ class Records:
         self.values = cohort.values.copy()
         self.values[first] = answers.complete(cohort.values[first], rng)
         self.latest = latest_row(~np.isnan(self.values))
+        self.noise = answers.noise(_DRAWS, rng)
 
     @cached_property
     def scores(self) -> NDArray[np.float32]:
@@ -33,12 +38,17 @@ class Records:
 
 
 class Laboratory:
-    """Answers for a batch of episodes, remembering what each has been told."""
+    """Answers for a batch of episodes, remembering what each has been told.
 
-    def __init__(self, records: Records, episodes: int, interpolate: bool, rng: np.random.Generator) -> None:
-        self._records, self._interpolate, self._rng = records, interpolate, rng
-        self._told = np.full((episodes, records.values.shape[1]), -1, np.int32)
-        self._drift = records.answers.noise(episodes, rng)
+    An episode's luck depends on its history and on `luck` alone. So its answers are the same whatever is replayed
+    beside it, and strategies are compared on like draws.
+    """
+
+    def __init__(self, records: Records, histories: NDArray[np.int64], interpolate: bool, luck: int) -> None:
+        self._records, self._interpolate = records, interpolate
+        self._told = np.full((len(histories), records.values.shape[1]), -1, np.int32)
+        self._cursor = luck + histories * _STRIDE
+        self._drift = records.noise[self._cursor % _DRAWS]
         self._drifted = np.zeros(self._drift.shape)
 
     def show(self, episodes: NDArray[np.int64], rows: NDArray[np.int64]) -> None:
@@ -86,8 +96,8 @@ class Laboratory:
         """score = rho * recorded + drift + noise, where the drift carries over from one repeat to the next."""
         records, answers = self._records, self._records.answers
         steady, memory = answers.steady[column], answers.memory[column]
-        asking, position = np.unique(episode, return_inverse=True)
-        step, noise = (answers.noise(len(asking), self._rng)[position, column] for _ in range(2))
+        self._cursor[episode] += 3
+        step, noise, coin = (records.noise[(self._cursor[episode] - back) % _DRAWS, column] for back in range(3))
         kept = np.exp((self._drifted[episode, column] - time) / memory)
         drift = kept * self._drift[episode, column] + np.sqrt(1 - kept**2) * step
         self._drift[episode, column], self._drifted[episode, column] = drift, time
@@ -95,5 +105,5 @@ class Laboratory:
         new = np.sqrt(steady - rho**2) * drift + np.sqrt(1 - steady) * noise
         discrete = answers.discrete[column]
         score = np.where(discrete, new / np.sqrt(1 - rho**2), rho * records.scores[source, column] + new)
-        stays = discrete & (self._rng.random(len(rho)) < rho)
+        stays = discrete & (ndtr(coin) < rho)
         return np.where(stays, records.values[source, column], answers.results(score, column))

@@ -115,7 +115,7 @@ class Model:
 
         def survey(fitted: Fitted, rows: int) -> Survey:
             patients = validation.sample(rows, np.random.default_rng(training.seed))
-            return Survey(fitted.replay(terms, patients, training.seed), fitted.threshold, training.alpha)
+            return Survey(fitted.replay(terms, patients, training.seed), fitted.threshold, training)
 
         progress("Searching fixed protocols", 0)
         protocols = survey(fitted, _SEARCH_ROWS).search()

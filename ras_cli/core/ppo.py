@@ -17,6 +17,8 @@ class Judgement:
     """Of the action taken."""
     entropy: Tensor
     value: Tensor
+    known: Tensor | float = 0.0
+    """Any part of the advantage whose expectation is known as a function of the policy, and so needs no sampling."""
 
 
 def advantages(
@@ -60,6 +62,6 @@ def improve(
             gain = torch.minimum(ratio * advantage[steps], ratio.clamp(1 - clip, 1 + clip) * advantage[steps])
             error = (now.value - returns[steps]).square()
             optimiser.zero_grad()
-            (error / 2 - gain - entropy * now.entropy).mean().backward()
+            (error / 2 - gain - now.known - entropy * now.entropy).mean().backward()
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
             optimiser.step()

@@ -6,9 +6,7 @@ from numpy.typing import NDArray
 from ras_cli.core.cohort import UNLABELLED
 from ras_cli.core.trace import Trace, tail_mean
 from ras_cli.spec.task import Target
-
-TAIL_SHARE = 0.3
-"""The weight of the worst-served patients' gap beside everyone's, in training and on the front."""
+from ras_cli.spec.training import Training
 
 
 def predicted(probabilities: NDArray[np.float32], alert: int, threshold: float) -> NDArray[np.int64]:
@@ -54,6 +52,7 @@ def diagnosis_quality(trace: Trace, target: Target) -> tuple[float, float]:
     return threshold, float(ill[alerts].sum() / max(1, alerts.sum()))
 
 
-def follow_up_quality(trace: Trace, alpha: float) -> float:
-    """Minus the gap, with the worst `alpha` of patients weighted up."""
-    return -float((1 - TAIL_SHARE) * trace.gap.mean() + TAIL_SHARE * tail_mean(trace.gap, alpha))
+def follow_up_quality(trace: Trace, training: Training) -> float:
+    """Minus the gap, with the worst-served patients weighted up as in training."""
+    share = training.objective.tail_share
+    return -float((1 - share) * trace.gap.mean() + share * tail_mean(trace.gap, training.alpha))

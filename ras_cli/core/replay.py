@@ -5,6 +5,7 @@ together from one event to their next: a visit, or a row on which a free column 
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,7 @@ from ras_cli.core.rollout import Rollout, Steps
 from ras_cli.core.rules import Rules, Ruling
 from ras_cli.core.strategy import Situation, Strategy
 from ras_cli.core.trace import Trace, Visits
+from ras_cli.spec.task import Timing
 
 _BATCH_CELLS = 2**25
 """Floats of predictor state that one batch may log."""
@@ -29,11 +31,20 @@ _BATCH_CELLS = 2**25
 class Replay:
     """One cohort, ready to be replayed under any strategy."""
 
-    def __init__(self, cohort: Cohort, predictor: Predictor, answers: Answers, rules: Rules, seed: int = 0) -> None:
+    def __init__(
+        self,
+        cohort: Cohort,
+        predictor: Predictor,
+        answers: Answers,
+        rules: Rules,
+        seed: int = 0,
+        timing: Timing | None = None,
+    ) -> None:
+        """`timing` is the study's, where the rules allow wider waits than it does."""
         self.cohort, self.predictor, self.rules, self.task = cohort, predictor, rules, rules.task
-        self.catalogue, self.seed = rules.pricing.catalogue, seed
+        self.answers, self.catalogue, self.seed = answers, rules.pricing.catalogue, seed
         self._records = Records(cohort, answers, np.random.default_rng(seed))
-        timing, free = self.task.timing, self.catalogue.free
+        timing, free = timing or self.task.timing, self.catalogue.free
         self._interpolate = timing is not None and timing.replay == "interpolated"
         self._slip = 0.0 if timing is None or self._interpolate else timing.shortest / 2
         self._rounding = 0.0 if timing is None else timing.shortest * 1e-9
@@ -50,6 +61,13 @@ class Replay:
         cohort = self.cohort
         row = len(marked) - 1 - latest_row(marked[::-1, None])[::-1, 0]
         return np.where(row < cohort.offsets[1:][cohort.owner], np.append(cohort.elapsed, np.inf)[row], np.inf)
+
+    def using(self, predictor: Predictor) -> "Replay":
+        """The same records and rules under another predictor."""
+        other = copy(self)
+        other.predictor = predictor
+        vars(other).pop("reference", None)
+        return other
 
     @cached_property
     def reference(self) -> NDArray[np.float32]:
@@ -91,7 +109,7 @@ class Replay:
         An episode follows its record for the first `given` rows, as a patient who is new to `schedule` has.
         """
         cohort, predictor, catalogue = self.cohort, self.predictor, self.catalogue
-        laboratory = Laboratory(self._records, len(histories), self._interpolate, rng)
+        laboratory = Laboratory(self._records, histories, self._interpolate, int(rng.integers(2**31)))
         episode, row, now = np.arange(len(histories)), cohort.offsets[histories], np.zeros(len(histories))
         hidden_from = row if given is None else row + given
         last_done = np.full((len(histories), len(catalogue.names)), -np.inf)
@@ -101,7 +119,8 @@ class Replay:
         while len(episode):
             on_row = cohort.elapsed[row] == now
             shown = row < hidden_from[episode]
-            values = np.where(on_row[:, None] & (catalogue.free | shown[:, None]), self._news[row], values)
+            visible = on_row[:, None] & (catalogue.free | shown[:, None])
+            values = np.where(visible & np.isnan(values), self._news[row], values)
             if shown.any():
                 last_done = np.where(cohort.done[row] & shown[:, None], now[:, None], last_done)
                 laboratory.show(episode[shown], row[shown])

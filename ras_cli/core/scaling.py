@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ras_cli.spec.task import Column
 
-SOFT_LIMIT = 3.0
+
+SOFT_LIMIT = 7.0
 """Scores beyond about this many standard deviations grow only logarithmically."""
 
 

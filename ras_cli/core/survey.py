@@ -14,6 +14,7 @@ from ras_cli.core.replay import Replay
 from ras_cli.core.trace import Trace
 from ras_cli.spec.front import Kind, Point
 from ras_cli.spec.task import Protocol, Terms
+from ras_cli.spec.training import Training
 
 _LEVELS = 17
 _HOLE = 1.12
@@ -22,12 +23,12 @@ _FILLINGS = 3
 
 
 class Survey:
-    def __init__(self, replay: Replay, threshold: float, alpha: float) -> None:
-        self.replay, self._threshold, self._alpha = replay, threshold, alpha
+    def __init__(self, replay: Replay, threshold: float, training: Training) -> None:
+        self.replay, self._threshold, self._training = replay, threshold, training
 
     def point(self, trace: Trace, kind: Kind, name: str, **details: Any) -> Point:
         if self.replay.task.timing:
-            threshold, quality = self._threshold, follow_up_quality(trace, self._alpha)
+            threshold, quality = self._threshold, follow_up_quality(trace, self._training)
         else:
             threshold, quality = diagnosis_quality(trace, self.replay.task.target)
         return Point(name=name, kind=kind, threshold=threshold, cost=trace.cost.mean(), quality=quality, **details)

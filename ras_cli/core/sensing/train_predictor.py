@@ -1,0 +1,158 @@
+"""Fits the CDE predictor to full and thinned histories, with one set of defaults for cohorts of any size."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ras_cli.core import sampling
+from ras_cli.core.answers import Answers
+from ras_cli.core.cohort import UNLABELLED, Cohort
+from ras_cli.core.follow import to_tensor
+from ras_cli.core.networks import seeded, tensors_of
+from ras_cli.core.progress import Progress
+from ras_cli.core.sensing.histories import Histories, unruled_replay
+from ras_cli.core.sensing.predictor import CdePredictor
+from ras_cli.spec.task import Task
+from ras_cli.spec.training import Training
+
+_ROUNDS = 4
+"""Times that new histories are drawn."""
+_CHECKS = 2
+"""Looks at the validation patients in a round."""
+_CHECK_ROWS = 60_000
+_PATIENCE = 1.005
+"""Later weights are kept unless their validation loss is over this multiple of the best."""
+_RAREST = 0.1
+"""A rarer class than this, beside the commonest, is weighted up to it."""
+_FORECAST = 5
+"""The weight of the forecast's error beside the outcome's."""
+_STAGES = [0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.93, 1]
+
+
+def fit_predictor(
+    task: Task, train: Cohort, validation: Cohort, answers: Answers, training: Training, progress: Progress
+) -> CdePredictor:
+    rng = np.random.default_rng(training.seed)
+    trainer = _Trainer(task, train, training)
+    average = trainer.average
+    replay = unruled_replay(task, train, average, answers, training.seed)
+    checked = validation.sample(_CHECK_ROWS, rng)
+    repeats = np.arange(len(checked)).repeat(1 + 5000 // len(checked.time))
+    held_out = Histories(unruled_replay(task, checked, average, answers, training.seed), repeats, rng)
+
+    def check() -> tuple[Tensor, Tensor]:
+        state, rows, _ = held_out.states(average, np.arange(len(held_out)))
+        logits = average.read(state, to_tensor(checked.elapsed[rows], average.device)).logits
+        labelled = checked.labels[rows] != UNLABELLED
+        return logits[labelled], torch.as_tensor(checked.labels[rows[labelled]], device=average.device).long()
+
+    least, kept = np.inf, None
+    for _ in range(_ROUNDS):
+        rows = min(trainer.steps * trainer.batch / _ROUNDS / 2, 4 * len(train.time))
+        stakes = np.bincount(train.owner, trainer.rare)
+        patients, weights = sampling.draw(stakes, max(1, round(rows / train.lengths.mean())), rng)
+        histories = Histories(replay, patients, rng)
+        for _ in range(_CHECKS):
+            progress("Training the predictor", trainer.step / trainer.steps)
+            trainer.learn(histories, weights[histories.episode], trainer.steps // _ROUNDS // _CHECKS, rng)
+            logits, labels = check()
+            loss = _surprise(logits, labels).mean().item()
+            if kept is None or loss < least * _PATIENCE:
+                least, kept = min(least, loss), (tensors_of(average), logits)
+    assert kept
+    average.load_state_dict(kept[0])
+    _calibrate(average, kept[1], labels, len(checked))
+    progress("Training the predictor", 1)
+    return average
+
+
+class _Trainer:
+    """Adam, with a running average of the weights that is what gets checked and kept."""
+
+    def __init__(self, task: Task, train: Cohort, training: Training) -> None:
+        assert task.timing
+        self._train, self.step = train, 0
+        size = len(train.time) ** 0.5
+        self.steps, self.batch = int(np.clip(2.2 * size, 160, 800)), int(np.clip(7 * size, 600, 2000))
+        counts = 1 + np.bincount(train.labels[train.labels != UNLABELLED], minlength=len(task.target.classes))
+        self.rare = (train.labels != UNLABELLED) & (train.labels != counts.argmax())
+        """(rows,) not of the commonest class."""
+        tilt = np.maximum(1, _RAREST * counts.max() / counts)
+        # A patient's rows are alike, so the evidence that outweighs the penalty is counted in patients with the outcome.
+        common = (counts * tilt).max() / (counts * tilt).sum()
+        self._penalty = common * (1 - common) / max(1, len(np.unique(train.owner[self.rare])))
+
+        with seeded(training.seed):
+            predictor = CdePredictor(task)
+        predictor.scaler.fit(train.values)
+        apart = np.arange(len(_STAGES)) * task.timing.shortest / 10
+        predictor.stages.copy_(torch.tensor(np.quantile(train.elapsed, _STAGES) + apart))
+        predictor.linear.get_parameter("0.bias").data.copy_(torch.tensor(np.log(counts / counts.sum())))
+        self._predictor = predictor.to(training.device)
+        self.average = deepcopy(predictor).requires_grad_(False)
+        self._tilt = to_tensor(tilt, predictor.device)
+        groups = [{"params": [p for p in predictor.parameters() if p.ndim == ndim]} for ndim in (2, 1)]
+        self._optimiser = torch.optim.Adam(groups, fused=True)
+
+    def learn(self, histories: Histories, weights: NDArray[np.float64], steps: int, rng: np.random.Generator) -> None:
+        """Take some steps on these windows, which have these weights."""
+        stakes = weights * np.bincount(histories.window, self.rare[histories.rows], len(histories))
+        count = max(1, round(self.batch * len(histories) / len(histories.rows)))
+        parameters, means = list(self._predictor.parameters()), list(self.average.parameters())
+        for _ in range(steps):
+            done = self.step / self.steps
+            rate = min(0.015, 0.27 / self.steps**0.5) * min(1, (self.step + 1) / 10, 2.1 - 2 * done)
+            penalty = self._penalty * min(1, 3 * done)  # at full strength from the start, it would silence the head
+            for group, decay in zip(self._optimiser.param_groups, (2 * penalty, 0), strict=True):
+                group.update(lr=rate, weight_decay=decay)
+            windows, evenness = sampling.draw(stakes, count, rng)
+            self._optimiser.zero_grad()
+            self._loss(histories, windows, weights[windows] * evenness, penalty).backward()
+            nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+            self._optimiser.step()
+            self.step += 1
+            with torch.no_grad():
+                for mean, parameter in zip(means, parameters, strict=True):
+                    mean.lerp_(parameter, max(8 / self.steps, 3 / (self.step + 2)))
+
+    def _loss(
+        self, histories: Histories, windows: NDArray[np.int64], weights: NDArray[np.float64], penalty: float
+    ) -> Tensor:
+        """Cross-entropy (RAS, equation 8) + the forecast's error + a penalty that drops whole inputs."""
+        predictor, train, device = self._predictor, self._train, self._predictor.device
+        state, rows, window = histories.states(predictor, windows)
+        reading = predictor.read(state, to_tensor(train.elapsed[rows], device))
+        weight, labels = to_tensor(weights[window], device), torch.as_tensor(train.labels[rows], device=device).long()
+        tilted = weight * self._tilt[labels] * (labels != UNLABELLED)
+        outcome = _surprise(reading.logits + self._tilt.log(), labels) @ tilted / tilted.sum().clamp(min=1e-9)
+
+        linear, first = predictor.linear.get_parameter("0.weight"), predictor.head.get_parameter("0.weight")
+        matters = (linear - linear.mean(dim=0)).detach().square().sum(dim=0)
+        matters = 0.95 * matters / matters.sum().clamp(min=1e-9) + 0.05 / len(matters)
+        recorded = predictor.scaler(to_tensor(train.values[rows], device))
+        recorded = torch.where(recorded.isnan(), reading.results.detach(), recorded)
+        forecast = weight @ nn.functional.huber_loss(reading.results, recorded, reduction="none") @ matters
+        return outcome + _FORECAST * forecast / weight.sum() + penalty * (first.norm(dim=0).sum() + linear.abs().sum())
+
+
+def _surprise(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy by row, and zero where unlabelled."""
+    return nn.functional.cross_entropy(logits.T[None], labels[None], ignore_index=UNLABELLED, reduction="none")[0]
+
+
+def _calibrate(predictor: CdePredictor, logits: Tensor, labels: Tensor, patients: int) -> None:
+    """Fit the logits' scale and shift on validation. Each patient counts once, against a prior of no change (sd 0.1)."""
+    change = torch.zeros(1 + logits.shape[1], device=logits.device, requires_grad=True)
+    optimiser = torch.optim.LBFGS([change], line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        total = patients * _surprise(logits * (1 + change[0]) + change[1:], labels).mean() + 50 * change.square().sum()
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    predictor.sharpness, predictor.shift = 1 + change[0].detach(), change[1:].detach()
