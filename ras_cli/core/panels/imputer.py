@@ -27,6 +27,10 @@ class Latent(nn.Module):
         self.loadings = nn.Parameter(torch.zeros(width, min(width, _RANK)))
         self.log_noise = nn.Parameter(torch.zeros(width))
 
+    @property
+    def noise(self) -> Tensor:
+        return self.log_noise.exp() + _LEAST_NOISE
+
     @torch.no_grad()
     def start_from(self, covariance: Tensor) -> None:
         """Take the principal components of a (width, width) covariance."""
@@ -39,7 +43,7 @@ class Latent(nn.Module):
         """The posterior mean and precision of u in z = W u + noise, and the noise's precision (zero where unknown)."""
         loadings = self.loadings.to(z.dtype)
         rank = loadings.shape[1]
-        weight = known / (self.log_noise.to(z.dtype).exp() + _LEAST_NOISE)
+        weight = known / self.noise.to(z.dtype)
         outer = (loadings[:, :, None] * loadings[:, None, :]).flatten(1)
         precision = (weight @ outer).view(-1, rank, rank) + torch.eye(rank, device=z.device)
         return torch.linalg.solve(precision, (weight * z) @ loadings), precision, weight
@@ -65,44 +69,48 @@ class Imputer(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.couplings = nn.ModuleList(perceptron(width, _HIDDEN, _HIDDEN, 2 * width) for _ in range(_COUPLINGS))
+        halves = (width + 1) // 2, width // 2
+        turns = [halves, halves[::-1]] * (_COUPLINGS // 2) if width > 1 else []
+        self.couplings = nn.ModuleList(perceptron(2 * read, _HIDDEN, _HIDDEN, 2 * moved) for read, moved in turns)
         self.latent = Latent(width)
 
     def _flow(self, x: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
-        """The (n, width) scale and shift of z = scale * x + shift, through all couplings."""
-        scale, shift = torch.ones_like(x), torch.zeros_like(x)
+        """(n, width) each: the latent z, and the diagonal of dz/dx."""
+        z, masks = list(x.tensor_split(2, dim=1)), known.float().tensor_split(2, dim=1)
+        slope = [torch.ones_like(half) for half in z]
         for layer, coupling in enumerate(self.couplings):
-            reads = (torch.arange(x.shape[1], device=x.device) + layer) % 2
-            stretch, move = coupling((scale * x + shift) * (known * reads)).chunk(2, dim=1)
-            stretch = 1 + (1 - reads) / 4 * stretch.tanh()
-            scale, shift = scale * stretch, shift * stretch + (1 - reads) * move
-        return scale, shift
+            read, moved = layer % 2, 1 - layer % 2
+            stretch, shift = coupling(torch.cat([z[read] * masks[read], masks[read]], dim=1)).chunk(2, dim=1)
+            stretch = 1 + stretch.contiguous().tanh() / 4
+            z[moved], slope[moved] = z[moved] * stretch + shift, slope[moved] * stretch
+        return torch.cat(z, dim=1), torch.cat(slope, dim=1)
+
+    def _estimate(self, x: Tensor, z: Tensor, slope: Tensor, known: Tensor) -> Tensor:
+        """The latent's conditional mean, taken back through the flow, which is affine in each unknown coordinate."""
+        return x + (self.latent.conditional_mean(z, known) - z) / slope
 
     def forward(self, scaled: Tensor) -> Tensor:
         """(n, width) with NaN for the unknown -> the same with each NaN replaced by the flow's estimate."""
         known, x = ~scaled.isnan(), scaled.nan_to_num()
-        scale, shift = self._flow(x, known)
-        return torch.where(known, x, (self.latent.conditional_mean(scale * x + shift, known) - shift) / scale)
+        return torch.where(known, x, self._estimate(x, *self._flow(x, known), known))
 
     def start_from(self, recorded: Tensor) -> None:
         """Begin as the Gaussian with the pairwise covariances of (n, width) rows with gaps."""
         known, x = (~recorded.isnan()).float(), recorded.nan_to_num()
         self.latent.start_from(x.T @ x / (known.T @ known + 1))
 
-    def fit(self, recorded: Tensor, shown: Tensor, steps: int, rate: float, rng: np.random.Generator) -> None:
+    def fit(self, shown: Tensor, recorded: Tensor, steps: int, rate: float, rng: np.random.Generator) -> None:
         """Raise the likelihood of what is shown, and lower the squared error on what was recorded but is hidden.
 
-        Both are (n, width): `recorded` has NaN for a gap, and `shown` is a mask.
+        Both are (n, width), with NaN for what is hidden and for a gap in the record.
         """
 
         def loss() -> Tensor:
             rows = torch.as_tensor(rng.integers(len(recorded), size=_BATCH), device=recorded.device)
-            exists, x = ~recorded[rows].isnan(), recorded[rows].nan_to_num()
-            known = shown[rows] & exists
-            scale, shift = self._flow(x, known)
-            z = scale * x + shift
-            surprise = self.latent.surprise(z, known) - (scale.log() * known).sum(1)
-            error = ((self.latent.conditional_mean(z, known) - shift) / scale - x).square() * (exists & ~known)
+            known, x, truth = ~shown[rows].isnan(), shown[rows].nan_to_num(), recorded[rows]
+            z, slope = self._flow(x, known)
+            surprise = self.latent.surprise(z, known) - (slope.log() * known).sum(1)
+            error = (self._estimate(x, z, slope, known) - truth.nan_to_num()).square() * ~(known | truth.isnan())
             return (0.1 * surprise + error.sum(1)).mean()
 
         descend(self, loss, steps, rate)

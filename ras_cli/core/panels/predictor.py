@@ -111,7 +111,7 @@ class PanelPredictor(nn.Module):
     ) -> "PanelPredictor":
         """A copy whose imputer and classifier have gone on learning from these examples."""
         tuned = copy.deepcopy(self)
-        tuned.imputer.fit(train.recorded, ~train.known.isnan(), steps=40, rate=0.001, rng=rng)
+        tuned.imputer.fit(train.known, train.recorded, steps=40, rate=0.001, rng=rng)
         tuned.learn(train, validation, patients, self.blend.kind, rng)
         return tuned
 
@@ -130,7 +130,7 @@ def fit_predictor(
     examples, checks = masking.at_random(train), masking.at_random(validation)
     predictor.imputer.start_from(predictor.scaler(to_tensor(train.values, predictor.device)))
     steps = int(np.clip(len(examples) / 200, 30, 400))
-    predictor.imputer.fit(examples.recorded, ~examples.known.isnan(), steps, rate=0.01, rng=rng)
+    predictor.imputer.fit(examples.known, examples.recorded, steps, rate=0.01, rng=rng)
     progress(_WORK, 0.4)
     predictor.learn(examples, checks, (len(train), len(validation)), training.classifier, rng)
     progress(_WORK, 1)

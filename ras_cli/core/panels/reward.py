@@ -16,7 +16,7 @@ def worth(
     risk: NDArray[np.floating], ill: NDArray[np.floating], threshold: NDArray[np.floating] | float
 ) -> NDArray[np.float64]:
     """Of deciding now, for each patient. `ill` is the label, or its expectation."""
-    return (risk >= threshold) * (ill.astype(np.float64) - threshold)
+    return np.where(risk >= threshold, ill - threshold, 0.0)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class Selector(nn.Module):
 
     boundaries: Tensor
     """(knots,) the logit of that threshold, as training found it."""
+    prior: Tensor
+    """(tests + 1,) the logits from which training starts, and around which it explores."""
 
     def __init__(self, task: Task) -> None:
         super().__init__()
@@ -45,6 +47,7 @@ class Selector(nn.Module):
         self.inputs = self.posterior + self.tests + 5
         self.actor = perceptron(self.inputs, HIDDEN, HIDDEN, self.tests + 1)
         self.register_buffer("boundaries", torch.zeros(len(KNOTS)))
+        self.register_buffer("prior", torch.zeros(self.tests + 1))
 
     def boundary(self, levels: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.interp(levels, KNOTS, self.boundaries.cpu().numpy())
@@ -53,15 +56,13 @@ class Selector(nn.Module):
         """(patients, inputs) the posterior state, the tests still open, the level, and how clear the answer is."""
         margin = logit(situation.probabilities[:, self._alert]) - self.boundary(levels)
         clarity = margin / 3, np.tanh(margin / 2), 2 / np.cosh(margin / 2) - 1, 2 / np.cosh(margin) - 1
-        rest = to_tensor(np.column_stack([situation.allowed, 4 * levels - 2, *clarity]), situation.state.device)
+        rest = to_tensor(np.column_stack([situation.allowed, 12 * levels - 6, *clarity]), situation.state.device)
         return torch.cat([situation.state[:, : self.posterior], rest], dim=1)
 
     def forward(self, observed: Tensor) -> Tensor:
         """(patients, inputs) -> (patients, tests + 1) log probabilities, none of it on a test that is closed."""
         allowed = nn.functional.pad(observed[:, self.posterior : self.posterior + self.tests], (0, 1), value=1)
-        # Stopping starts out as likely as all tests together, which keeps the first episodes short.
-        head_start = nn.functional.pad(observed.new_zeros(self.tests), (0, 1), value=np.log(self.tests))
-        return (self.actor(observed) + head_start).masked_fill(allowed == 0, -1e9).log_softmax(1)
+        return (self.actor(observed) + self.prior).masked_fill(allowed == 0, -1e9).log_softmax(1)
 
 
 @dataclass(frozen=True)

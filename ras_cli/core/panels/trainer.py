@@ -1,6 +1,7 @@
 """Trains the selector by PPO, on replays of the training patients at all levels at once."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from ras_cli.core.follow import to_tensor
 from ras_cli.core.networks import perceptron, seeded
 from ras_cli.core.panels.reward import Exchange, worth
 from ras_cli.core.panels.selector import HIDDEN, KNOTS, Selector, logit, order_of
+from ras_cli.core.policy import Lesson
 from ras_cli.core.quality import alert_threshold
 from ras_cli.core.replay import Replay
 from ras_cli.core.rollout import Rollout
@@ -57,6 +59,25 @@ class _Explorer:
         return order_of(actions, self.selector.tests)
 
 
+def _first_odds(lesson: Lesson) -> NDArray[np.float64]:
+    """(tests + 1,) Stopping is as likely as all tests together, which keeps episodes short.
+
+    Half of the tests' share goes to those that lift the front of fixed subsets, or among many they are found late.
+    """
+    catalogue = lesson.train.catalogue
+    lift = np.full(len(catalogue.names), 1e-9)
+    for cheaper, point in pairwise(lesson.fixed):
+        lift += catalogue.mask((point.protocol or NO_TESTS).tests) * max(0, point.quality - cheaper.quality)
+    return np.append((lift / lift.sum() + 1 / len(lift)) / 2, 1)
+
+
+def _standardised(advantage: NDArray[np.float64], levels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Scaled among steps of like level, so that the large stakes at one end of the front do not drown the other."""
+    band = np.digitize(levels, KNOTS)
+    spread = np.sqrt(np.bincount(band, advantage**2)[band] / np.bincount(band)[band])
+    return advantage / (spread + advantage.std() / 10 + 1e-8)
+
+
 class Trainer:
     """Rewards are expected ones: a patient counts as ill by the risk on their whole record, not by their label.
 
@@ -64,12 +85,14 @@ class Trainer:
     far less, and the selector cannot learn the labels of single training patients.
     """
 
-    def __init__(self, replay: Replay, rng: np.random.Generator) -> None:
+    def __init__(self, lesson: Lesson, rng: np.random.Generator) -> None:
+        replay = lesson.train
         self._rng, self._target, device = rng, replay.task.target, replay.predictor.device
         with seeded(int(rng.integers(2**31))):
             self.selector = Selector(replay.task).to(device)
             self._critic = perceptron(self.selector.inputs + 2, HIDDEN, HIDDEN, 1).to(device)
         self._optimiser = torch.optim.AdamW([*self.selector.parameters(), *self._critic.parameters()], fused=True)
+        self.selector.prior.copy_(torch.tensor(np.log(_first_odds(lesson))))
         self.follow(replay)
         ill, threshold = self._ill, alert_threshold(self._ill, self._ill, self._target)
         untested = next(replay.traces(Fixed(replay.catalogue, [NO_TESTS]), 1)).probabilities[:, self._target.alert]
@@ -117,12 +140,12 @@ class Trainer:
 
         def judge(batch: Tensor) -> ppo.Judgement:
             choices = self.selector(observed[batch])
-            entropy = -(choices.exp() * choices).sum(1)
+            entropy = (choices.exp() * (self.selector.prior - choices)).sum(1)  # relative to the prior
             taken = choices.gather(1, actions[batch, None])[:, 0]
             return ppo.Judgement(taken, entropy, self._critic(judged[batch])[:, 0])
 
         self._optimiser.param_groups[0]["lr"] = _RATE * min(1, 2 * left)
-        scaled, returns = advantage[own] / (advantage[own].std() + 1e-8), (advantage + value)[own]
+        scaled, returns = _standardised(advantage[own], levels[own]), (advantage + value)[own]
         ppo.improve(
             judge,
             self._optimiser,

@@ -26,7 +26,7 @@ _WORK = "Training the policy"
 def fit_policy(lesson: Lesson, progress: Progress) -> PanelPolicy:
     """PPO on the frozen predictor; then, end to end, a predictor tuned to that selector and more PPO on it."""
     rng, mode = np.random.default_rng(lesson.training.seed), lesson.training.mode
-    trainer = Trainer(lesson.train, rng)
+    trainer = Trainer(lesson, rng)
     for done in range(_ROUNDS):
         progress(_WORK, 0.65 * done / _ROUNDS)
         trainer.step(left=1 - done / _ROUNDS)
