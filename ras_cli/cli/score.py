@@ -150,6 +150,5 @@ def _deliver(
         destination.write(results)
     say(*scoring.notes, quiet=quiet)
     if rejects and len(scoring.rejects):
-        count = len(scoring.rejects["patient"].unique())
-        say(f"error: patients left out for invalid rows: {count:,}. They are listed in {rejects.path}.")
+        say(f"error: patients with invalid rows were left out. See {rejects.path} (faults: {len(scoring.rejects):,}).")
         raise Exit(PATIENTS_LEFT_OUT)

@@ -112,7 +112,6 @@ def run(
     from ras_cli.cli.summaries import choice, understood
     from ras_cli.steps import train
     from ras_cli.steps.choice import Goal
-    from ras_cli.steps.evaluate import evaluate
     from ras_cli.store.folder import Folder
     from ras_cli.tables.ingest import ingest
     from ras_cli.tables.source import Source
@@ -127,5 +126,7 @@ def run(
         generation = train.train_all(folder, ingested, goal, training, progress)
         say(*choice(generation), "", quiet=quiet)
         del ingested, generation  # evaluation reads the cohort again
+        from ras_cli.steps.evaluate import evaluate
+
         evaluated = evaluate(folder, goal=Goal(), folds=folds, seed=seed, device=device, progress=progress)
     present(evaluated, destination, quiet)

@@ -45,7 +45,7 @@ def probabilities(predictor: Predictor, state: Tensor, time: NDArray[np.float64]
 def _states(
     predictor: Predictor, cohort: Cohort, free: NDArray[np.bool_]
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_], Tensor]]:
-    """Blocks of (rows (n, length), which of them are real, the state after each). Histories of like length go together."""
+    """Blocks of (rows (n, length), which of them are real, the state after each), grouping like lengths."""
     values, order = news(cohort, free), np.argsort(-cohort.lengths, kind="stable")
     while len(order):
         group, order = np.split(order, [_ROWS // min(_BLOCK, cohort.lengths[order[0]])])
@@ -68,7 +68,7 @@ def risks(predictor: Predictor, cohort: Cohort, free: NDArray[np.bool_], classes
     """(rows, classes) at each row, given the rows up to and including it."""
     result = np.empty((len(cohort.time), classes), np.float32)
     for rows, real, states in _states(predictor, cohort, free):
-        result[rows[real]] = probabilities(predictor, states[real], cohort.elapsed[rows[real]])
+        result[rows[real]] = probabilities(predictor, states[torch.as_tensor(real)], cohort.elapsed[rows[real]])
     return result
 
 

@@ -53,7 +53,7 @@ class Replay:
         rebarred = (cohort.barred != np.roll(cohort.barred, 1, axis=0)).any(axis=1)
         self._next_news = np.append(self._next_time(known[:, free].any(axis=1) | rebarred)[1:], np.inf)
         self._next_news[cohort.offsets[1:] - 1] = np.inf
-        self._next_result = self._next_time(known[:, ~free].any(axis=1))
+        self._next_result = self._next_time(known[:, ~free].sum(axis=1) > 0)
         self._clock = cohort.owner + 1j * cohort.elapsed  # complex numbers sort by history and then by time
 
     def _next_time(self, marked: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -58,7 +58,7 @@ class Rules:
             ruling = self._one_visit(order, situation)
         else:
             ruling = self._over_time(order, situation, self.task.timing)
-        return replace(ruling, applied={**ruling.applied, "unless": ~allowed.all(axis=1)})
+        return replace(ruling, applied={**ruling.applied, "unless": allowed.sum(axis=1) < allowed.shape[1]})
 
     def _cheapest(self, tests: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Only the cheapest of each row's tests."""

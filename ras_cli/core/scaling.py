@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from ras_cli.spec.task import Column
 
-
 SOFT_LIMIT = 7.0
 """Scores beyond about this many standard deviations grow only logarithmically."""
 
@@ -47,8 +46,7 @@ class Scaler(nn.Module):
     def fit(self, values: NDArray[np.float32]) -> "Scaler":
         """Learn from training rows, (rows, columns)."""
         for position, (source, level) in enumerate(zip(self.source.tolist(), self.level.tolist(), strict=True)):
-            seen = values[:, source]
-            seen = seen[~np.isnan(seen)].astype(np.float64)
+            seen = values[~np.isnan(values[:, source]), source].astype(np.float64)
             if level >= 0:
                 seen = 1.0 * (seen == level)
             if len(seen) == 0:

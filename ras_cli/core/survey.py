@@ -69,7 +69,7 @@ class Survey:
         return [point.protocol for point in found if point.protocol]
 
     def sweep(self, policy: Policy) -> list[Point]:
-        """The learned front: even levels first, then more wherever the cost jumps, so that any budget is nearly used."""
+        """The learned front: even levels first, then more where the cost jumps, so that any budget is nearly used."""
         points: dict[float, Point] = {}
         levels = np.linspace(0, 1, _LEVELS)
         for _ in range(1 + _FILLINGS):

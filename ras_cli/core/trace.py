@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ras_cli.core.cohort import UNLABELLED
+
 
 def jensen_shannon(p: NDArray[np.floating], q: NDArray[np.floating]) -> NDArray[np.floating]:
     """JS(p, q) = H((p + q) / 2) - (H(p) + H(q)) / 2 in nats, for (rows, classes) -> (rows,)."""
@@ -65,7 +67,10 @@ class Trace:
         visits = Visits(*(getattr(self.visits, part.name)[made] for part in fields(Visits)))
         return Trace(
             self.offsets[start : stop + 1] - rows.start,
-            *(array[rows] for array in (self.time, self.labels, self.probabilities, self.reference)),
+            self.time[rows],
+            self.labels[rows],
+            self.probabilities[rows],
+            self.reference[rows],
             replace(visits, history=visits.history - start),
         )
 
@@ -87,6 +92,12 @@ class Trace:
     def row_gap(self) -> NDArray[np.float64]:
         """(rows,) each row's part of the gap."""
         return jensen_shannon(self.probabilities, self.reference) * self.duration
+
+    @cached_property
+    def row_surprise(self) -> NDArray[np.float64]:
+        """(rows,) the same for the label's negative log-likelihood, which the paper's baselines minimise."""
+        chance = self.probabilities[np.arange(len(self.labels)), self.labels]
+        return -np.log(chance + 1e-6) * (self.labels != UNLABELLED) * self.duration
 
     @cached_property
     def gap(self) -> NDArray[np.float64]:

@@ -13,6 +13,8 @@ class Profile(Spec):
 
     percentiles: tuple[float, float, float, float, float]
     """The 1st, 25th, 50th, 75th and 99th."""
+    extremes: tuple[float, float]
+    """The 0.1th and the 99.9th, to two digits: how far illness was seen to go."""
 
 
 class Reading(Spec):

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -13,7 +14,7 @@ from ras_cli.spec.rows import DiagnosisRow, PredictionRow, ScheduleRow
 from ras_cli.spec.study import Study
 from ras_cli.spec.visit import Visit
 
-MODELS: dict[str, object] = {
+MODELS: dict[str, Any] = {
     "costs": Costs | Listings,
     "study": Study,
     "visit": Visit,

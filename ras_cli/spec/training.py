@@ -14,14 +14,14 @@ class Objective(Spec):
     """The divergence from the full record's prediction, or the labels' negative log-likelihood."""
     tail_of: Literal["error", "deficiency"] = "error"
     """What ranks patients for the tail and is weighted up there: the error alone, or cost and error together."""
-    tail_share: float = Field(0.3, ge=0, le=1)
+    tail_share: float = Field(default=0.3, ge=0, le=1)
     """The weight of the tail's mean beside everyone's."""
 
 
 class Training(Spec):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     device: str = "cpu"
-    alpha: float = Field(0.1, gt=0, le=1)
+    alpha: float = Field(default=0.1, gt=0, le=1)
     """The share of worst-served patients whom the policy weights more. 1 is risk-neutral."""
     objective: Objective = Objective()
     classifier: Literal["auto", "network", "trees", "blend"] = "auto"

@@ -57,7 +57,7 @@ def train_all(
     folder: Folder, ingested: Ingested, goal: Goal, training: Training, progress: Progress = silent
 ) -> Generation:
     """Store a cohort with its predictor and policy in one step, so that the earlier project serves until then."""
-    folder.earlier()  # refuses a project of a newer format
+    folder.check_writable()
     goal.limit(ingested.task)
     generation = _with_predictor(first_generation(folder, ingested), training, progress)
     generation = _with_policy(generation, goal, training, progress)

@@ -1,8 +1,7 @@
 """Where pieces of a feed are scored: on this machine's threads, or on a Dask cluster."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
@@ -10,6 +9,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from ras_cli.spec.errors import RasError, UsageError
+from ras_cli.tables.threads import in_order
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -21,18 +21,12 @@ _MOST_THREADS = 4
 def spread(work: Callable[[In], Out], pieces: Iterable[In], scheduler: str | None = None) -> Iterator[Out]:
     """`map(work, pieces)`, in order, with only a few pieces in memory at a time."""
     rest = iter(pieces)
-    head = deque(islice(rest, 2))
+    head = list(islice(rest, 2))
     if len(head) < 2 and scheduler is None:
         yield from map(work, head)
         return
     with _cluster(scheduler) if scheduler else _threads() as (executor, width):
-        pending: deque[Future[Out]] = deque()
-        for piece in chain((head.popleft() for _ in range(len(head))), rest):
-            pending.append(executor.submit(work, piece))
-            if len(pending) > width:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order(executor, width, work, chain(head, rest))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A `Cohort` as two Parquet files: one row per history, and one per row of a history."""
 
+import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from ras_cli.core.cohort import Cohort, offsets_of
 from ras_cli.spec.task import Task
 
 _SUBGROUP = "subgroup:"
+_GROUP = 65_536
 
 
 def encode(cohort: Cohort, task: Task) -> dict[str, bytes]:
@@ -63,6 +65,10 @@ def _headers(task: Task) -> dict[str, list[str]]:
 
 
 def _parquet(columns: Mapping[str, NDArray[Any]]) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink, use_dictionary=False, write_statistics=False)
-    return sink.getvalue().to_pybytes()
+    """A group of rows at a time, so that gathering a matrix's columns stays within the processor's cache."""
+    kinds = {name: pa.string() if c.dtype == object else pa.from_numpy_dtype(c.dtype) for name, c in columns.items()}
+    schema, sink = pa.schema(pa.field(name, kind, nullable=False) for name, kind in kinds.items()), io.BytesIO()
+    with pq.ParquetWriter(sink, schema, use_dictionary=False, write_statistics=False) as writer:
+        for start in range(0, len(next(iter(columns.values()))), _GROUP):
+            writer.write_batch(pa.record_batch([c[start : start + _GROUP] for c in columns.values()], schema=schema))
+    return sink.getvalue()

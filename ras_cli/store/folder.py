@@ -1,6 +1,8 @@
 """The project folder on disk. Writers lock; readers need no lock and see one whole generation."""
 
+import errno
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -39,9 +41,10 @@ class Folder:
                 return self._latest[1]
             manifest = self._parse(text)
             files = {}
-            for location in (location for part in parts for location in locations(manifest, part)):
+            for location, sha256 in (file for part in parts for file in locations(manifest, part).items()):
                 with suppress(FileNotFoundError):
-                    files[location] = (self.path / location).read_bytes()
+                    if digest(content := (self.path / location).read_bytes()) == sha256:
+                        files[location] = content
             if self._manifest_text() == text:  # otherwise a writer came between, and may have swept files away
                 break
         generation = Generation(self.path, manifest, files)
@@ -55,6 +58,13 @@ class Folder:
             return self.read()
         except (MissingStep, DamagedManifest):
             return None
+
+    def check_writable(self) -> None:
+        """Refuse, before long work and without creating anything, a folder that could not take its result."""
+        self.earlier()  # a project of a newer format
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            raise OSError(errno.EACCES if nearest.is_dir() else errno.ENOTDIR, None, str(nearest))
 
     @contextmanager
     def locked(self, progress: Progress = silent) -> Iterator[None]:
@@ -85,7 +95,7 @@ class Folder:
         self._manifest.parent.mkdir(parents=True, exist_ok=True)
         try:
             for part in MADE_BY:
-                for location in set(locations(generation.manifest, part)) & generation.files.keys():
+                for location in locations(generation.manifest, part).keys() & generation.files.keys():
                     self._put(self.path / location, generation.files[location], private=part == "cohort")
             atomic.write(self._manifest, generation.manifest.model_dump_json(indent=1).encode())
         finally:

@@ -45,9 +45,10 @@ def location(part: PartName, name: str, sha256: str) -> str:
     return f"{'cohort' if part == 'cohort' else 'model'}/{part}-{sha256[:16]}-{name}"
 
 
-def locations(manifest: Manifest, part: PartName) -> list[str]:
+def locations(manifest: Manifest, part: PartName) -> dict[str, str]:
+    """The SHA-256 of each of a part's files, by location."""
     record: Part | None = getattr(manifest, part)
-    return [location(part, *file) for file in record.files.items()] if record else []
+    return {location(part, name, sha): sha for name, sha in record.files.items()} if record else {}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Generation:
     """The project folder."""
     manifest: Manifest
     files: Mapping[str, bytes] = field(repr=False)
-    """Contents by location."""
+    """The contents of those that are intact, by location."""
     _decoded: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -191,13 +192,7 @@ class Generation:
         return digest(json.dumps(inputs).encode())
 
     def _damaged(self, part: PartName) -> list[str]:
-        """The locations of the part's files that are not what the manifest says."""
-        if ("damaged", part) not in self._decoded:
-            expected = {location(part, name, sha): sha for name, sha in getattr(self.manifest, part).files.items()}
-            self._decoded["damaged", part] = [
-                at for at, sha in expected.items() if digest(self.files.get(at, b"")) != sha
-            ]
-        return self._decoded["damaged", part]
+        return [at for at in locations(self.manifest, part) if at not in self.files]
 
     def _contents(self, part: PartName) -> dict[str, bytes]:
         self.require(part)

@@ -1,5 +1,6 @@
 """How a feed differs from the training patients: plainly in another unit, or merely drifted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,9 @@ def profiles(cohort: Cohort, task: Task) -> dict[str, Profile]:
     for column, values in zip(task.columns, cohort.values[rows].T, strict=True):
         known = ~np.isnan(values)
         if not column.categories and np.count_nonzero(np.diff(owner[known], prepend=-1)) >= CROWD / 2:
-            rounded = [float(f"{value:.3g}") for value in np.percentile(values[known], (1, 25, 50, 75, 99))]
-            found[column.name] = Profile.model_validate({"percentiles": rounded})
+            least, *usual, most = np.percentile(values[known], (0.1, 1, 25, 50, 75, 99, 99.9))
+            rounded = {"percentiles": [f"{value:.3g}" for value in usual], "extremes": [f"{least:.2g}", f"{most:.2g}"]}
+            found[column.name] = Profile.model_validate(rounded)
     return found
 
 
@@ -86,37 +88,42 @@ def _converted(values: NDArray[np.float32], ranks: NDArray[np.int32], profile: P
     low, _, _, _, high = profile.percentiles
     if low <= 0:
         return None
-    undone: dict[str, NDArray[np.floating]] = {}
-    for factor in (factor for factor, widest in _FACTORS.items() if high / low <= widest):
-        undone[f"about {factor:,.0f} times those of training"] = values / factor
-        undone[f"about {factor:,.0f} times smaller than in training"] = values * factor
-    if low > 30 and high < 45:
-        undone["Fahrenheit where training had Celsius"] = (values - 32) / 1.8
-    if low > 86 and high < 113:
-        undone["Celsius where training had Fahrenheit"] = values * 1.8 + 32
-    margin = max((high / low) ** 0.25, 1.1)
-    for sign, restored in undone.items():
-        fits = (restored >= low / margin) & (restored <= high * margin)
+    least, most = profile.extremes
+    margin, unheard_of = max((high / low) ** 0.25, 1.1), (values < least / 2) | (values > most * 2)
+    for sign, restored in _conversions(values, profile):
+        fits = unheard_of & (restored >= low / margin) & (restored <= high * margin)
         if fits.mean() >= 0.8 or (fits.mean() >= 0.05 and len(np.unique(ranks[fits])) >= CROWD / 2):
             return f"{'its' if fits.mean() >= 0.8 else 'many of its'} values are {sign}"
     return None
 
 
+def _conversions(values: NDArray[np.float32], profile: Profile) -> Iterator[tuple[str, NDArray[np.floating]]]:
+    """Each change of unit that the column could have had, and the values with it undone."""
+    low, _, median, _, high = profile.percentiles
+    for factor in (factor for factor, widest in _FACTORS.items() if high / low <= widest):
+        if factor != 100 or high <= 1:  # a hundredfold is only between a share and a percentage
+            yield f"about {factor:,} times those of training", values / factor
+        if (factor != 100 or high <= 100) and high / low <= _FACTORS[factor] ** 0.7:  # a count can fall to nothing
+            yield f"about {factor:,} times smaller than in training", values * factor
+    if low > 30 and 36 < median < 38.5 and high < 45:
+        yield "Fahrenheit where training had Celsius", (values - 32) / 1.8
+    if low > 86 and 97 < median < 101 and 100 < high < 113:
+        yield "Celsius where training had Fahrenheit", values * 1.8 + 32
+
+
 def _shifted(values: NDArray[np.float32], profile: Profile) -> str | None:
-    """For a crowd: the typical patient is as far off as only a rare one was in training, by a large factor."""
+    """For a crowd: the whole spread of values has moved by a large factor. A list of the very ill is narrower."""
     low, lower, median, upper, high = profile.percentiles
-    if len(values) < CROWD or lower <= 0 or (typical := float(np.median(values))) <= 0 or low == high:
+    if len(values) < CROWD or lower <= 0 or low == high:
         return None
-    ratio = max(typical / median, median / typical)
-    outside = np.mean((values < low) | (values > high))
-    if (
-        (ratio >= 1.5 and outside >= 0.9)
-        or (ratio >= 2 and outside >= 0.75)
-        or ratio >= max(8, (upper / lower) ** 1.25)
-    ):
-        return (
-            f"its values are about {ratio:,.2g} times {'those of' if typical > median else 'smaller than in'} training"
-        )
+    first, typical, third = np.percentile(values, (25, 50, 75))
+    if first <= 0 or third / first < (upper / lower) ** 0.5:
+        return None
+    ratio, (least, most) = max(typical / median, median / typical), profile.extremes
+    rare, unseen = np.mean((values < low) | (values > high)), np.mean((values < least) | (values > most))
+    if (ratio >= 1.5 and unseen >= 0.9) or (ratio >= 2 and rare >= 0.75) or ratio >= max(8, (upper / lower) ** 1.25):
+        direction = "those of" if typical > median else "smaller than in"
+        return f"its values are about {float(f'{ratio:.2g}'):,g} times {direction} training"
     return None
 
 

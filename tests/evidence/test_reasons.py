@@ -11,7 +11,7 @@ from ras_cli.spec.reading import Profile
 from ras_cli.spec.task import Column, Target, Task
 
 NAN = np.nan
-PROFILES = {name: Profile(percentiles=(0, 0, 1, 2, 3)) for name in ("bili", "albumin", "noise")}
+PROFILES = {name: Profile(percentiles=(0, 0, 1, 2, 3), extremes=(0, 4)) for name in ("bili", "albumin", "noise")}
 
 
 class Linear:

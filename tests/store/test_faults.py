@@ -209,3 +209,10 @@ def test_a_signal_in_the_middle_of_a_feed_leaves_nothing(spawn, project, trained
     assert process.returncode == code
     assert files(tmp_path) == before
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_training(ras, trained, instant_training):
+    Path("taken").touch()
+    result = ras("run", trained.data, *trained.settings, "-p", "taken/adni.ras", "--quiet")
+    assert (result.code, instant_training) == (1, [])
+    assert result.err.endswith("taken: Not a directory.\n")

@@ -112,6 +112,15 @@ def test_a_very_ill_patient_is_scored_alone_or_with_a_long_history_among_others(
         assert desk.score(feed, clean.reading).cohort.values[-1, 2] == 900
 
 
+def test_the_illest_of_a_public_cohort_are_scored_alone_and_as_a_list(desk, shared):
+    folder = shared / "data/ferritin"
+    reading = desk.ingest(folder / "ferritin.csv", folder / "costs.yaml", folder / "study.yaml").reading
+    table = pd.read_csv(folder / "ferritin.csv")
+    for name in reading.profiles:
+        for feed in (table.nlargest(1, name), table.nsmallest(1, name), table.nlargest(100, name)):
+            assert len(desk.score(Source([feed]), reading).cohort) == len(feed)
+
+
 def test_lesser_drift_is_summarised(desk, table, clean):
     assert desk.score(table, clean.reading).notes == ""
     assert desk.score(scaled(table, "alb", 0.85), clean.reading).notes.startswith("alb is ")

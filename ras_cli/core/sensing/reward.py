@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ras_cli.core.cohort import UNLABELLED
 from ras_cli.core.replay import Replay
 from ras_cli.core.rollout import Rollout
 from ras_cli.core.sensing.tradeoff import Tradeoff
-from ras_cli.core.trace import Trace, jensen_shannon
+from ras_cli.core.trace import jensen_shannon
 from ras_cli.spec.training import Training
 
 HINDSIGHT = 9
@@ -51,9 +50,8 @@ def score(replay: Replay, rollout: Rollout, draw: Draw, tradeoff: Tradeoff, trai
     """
     steps, trace, objective = rollout.steps, rollout.trace, training.objective
     patient = steps.episode // draw.copies
-    error = np.bincount(
-        rollout.read_from, trace.row_gap if objective.error == "gap" else _surprise(trace), len(patient)
-    )
+    by_row = trace.row_gap if objective.error == "gap" else trace.row_surprise
+    error = np.bincount(rollout.read_from, by_row, len(patient))
     worth, unit = tradeoff.worth(draw.levels), tradeoff.unit(draw.levels)
     both = objective.tail_of == "deficiency"
     tail = _tail(np.bincount(patient, error + both * steps.bill / worth[patient]), draw, training.alpha)
@@ -63,12 +61,7 @@ def score(replay: Replay, rollout: Rollout, draw: Draw, tradeoff: Tradeoff, trai
     return Scores(-thrift * steps.bill - care * error, thrift, np.minimum(hindsight, 8))
 
 
-def _surprise(trace: Trace) -> NDArray[np.float64]:
-    chance = trace.probabilities[np.arange(len(trace.labels)), trace.labels]
-    return -np.log(chance + 1e-6) * (trace.labels != UNLABELLED) * trace.duration
-
-
-def _tail(badness: NDArray[np.float64], draw: Draw, alpha: float) -> NDArray[np.bool_]:
+def _tail(badness: NDArray[np.number], draw: Draw, alpha: float) -> NDArray[np.bool_]:
     """The worst `alpha` of the patients at like levels, found anew each round."""
     tail = np.zeros(len(badness), bool)
     for band in np.unique(draw.bands):

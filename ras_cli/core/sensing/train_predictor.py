@@ -81,7 +81,7 @@ class _Trainer:
         self.rare = (train.labels != UNLABELLED) & (train.labels != counts.argmax())
         """(rows,) not of the commonest class."""
         tilt = np.maximum(1, _RAREST * counts.max() / counts)
-        # A patient's rows are alike, so the evidence that outweighs the penalty is counted in patients with the outcome.
+        # A patient's rows are alike, so the evidence against the penalty is counted in patients with the outcome.
         common = (counts * tilt).max() / (counts * tilt).sum()
         self._penalty = common * (1 - common) / max(1, len(np.unique(train.owner[self.rare])))
 
@@ -144,7 +144,7 @@ def _surprise(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def _calibrate(predictor: CdePredictor, logits: Tensor, labels: Tensor, patients: int) -> None:
-    """Fit the logits' scale and shift on validation. Each patient counts once, against a prior of no change (sd 0.1)."""
+    """Fit the logits' scale and shift on validation. A patient counts once, against a prior of no change (sd 0.1)."""
     change = torch.zeros(1 + logits.shape[1], device=logits.device, requires_grad=True)
     optimiser = torch.optim.LBFGS([change], line_search_fn="strong_wolfe")
 

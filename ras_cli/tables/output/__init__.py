@@ -26,7 +26,6 @@ def write(tables: Iterable[pa.Table], file: BinaryIO, format: Format) -> None:
         case Format.PARQUET:
             import pyarrow.parquet as pq
 
-            repetitive = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
-            with pq.ParquetWriter(file, first.schema, use_dictionary=repetitive) as writer:
+            with pq.ParquetWriter(file, first.schema, use_dictionary=False) as writer:
                 for table in tables:
                     writer.write_table(table)
