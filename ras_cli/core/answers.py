@@ -21,6 +21,7 @@ from ras_cli.spec.task import Task
 _QUANTILES = 256
 _FEW_LEVELS = 8
 _PAIRS = 2000
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Answers:
     steady: NDArray[np.float64]
     memory: NDArray[np.float64]
     """(columns,) each."""
+    restated: NDArray[np.bool_]
+    """(columns,) free ones that the table fills in on nearly every row, or that hardly change, like age and sex. A
+    repeat there is no news: it would only show when the clinicians chose to see the patient."""
 
     @staticmethod
     def fit(task: Task, train: Cohort, rng: np.random.Generator) -> "Answers":
@@ -44,7 +48,9 @@ class Answers:
         discrete = few | [column.categories is not None for column in task.columns]
         scores = _normal_scores(quantiles, train.values)
         steady, memory = np.array([_persistence(train, column, rng) for column in scores.T]).T
-        return Answers(quantiles.astype(np.float32), discrete, _correlation(scores), steady.copy(), memory.copy())
+        restated = np.array([column.free and _restated(train, place) for place, column in enumerate(task.columns)])
+        drift = steady.copy(), memory.copy()
+        return Answers(quantiles.astype(np.float32), discrete, _correlation(scores), *drift, restated)
 
     @cached_property
     def _factor(self) -> NDArray[np.float32]:
@@ -99,6 +105,12 @@ def _correlation(scores: NDArray[np.float32]) -> NDArray[np.float64]:
     eigenvalues, vectors = np.linalg.eigh(pairwise)
     lifted = vectors * np.maximum(eigenvalues, 0.02) @ vectors.T
     return lifted / np.sqrt(np.outer(lifted.diagonal(), lifted.diagonal()))
+
+
+def _restated(train: Cohort, column: int) -> bool:
+    rows = np.flatnonzero(~np.isnan(train.values[:, column]))
+    changes = np.diff(train.values[rows, column])[np.diff(train.owner[rows]) == 0] != 0
+    return bool(len(rows) >= _NEARLY_ALL * len(train.time) or changes.sum() <= (1 - _NEARLY_ALL) * len(changes))
 
 
 def _persistence(train: Cohort, scores: NDArray[np.float32], rng: np.random.Generator) -> tuple[float, float]:

@@ -17,16 +17,13 @@ _ROWS = 16_384
 """Rows per call in all; few enough to stay in the processor's cache."""
 
 
-def news(cohort: Cohort, free: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """The cohort's values without the free ones that only repeat themselves.
-
-    A table that restates age and sex on every row would otherwise show when the clinicians chose to see the patient.
-    """
-    values, recorded = cohort.values.copy(), cohort.values[:, free]
+def news(cohort: Cohort, restated: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """The cohort's values, without the repeats in those of its (columns,) that are only restated."""
+    values, recorded = cohort.values.copy(), cohort.values[:, restated]
     before = latest_row(~np.isnan(recorded))[:-1]
     same = recorded[1:] == np.take_along_axis(recorded, before, axis=0)
     recorded[1:][same & (before >= cohort.offsets[cohort.owner[1:], None])] = np.nan
-    values[:, free] = recorded
+    values[:, restated] = recorded
     return values
 
 
@@ -43,10 +40,10 @@ def probabilities(predictor: Predictor, state: Tensor, time: NDArray[np.float64]
 
 @torch.no_grad()
 def _states(
-    predictor: Predictor, cohort: Cohort, free: NDArray[np.bool_]
+    predictor: Predictor, cohort: Cohort, restated: NDArray[np.bool_]
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_], Tensor]]:
     """Blocks of (rows (n, length), which of them are real, the state after each), grouping like lengths."""
-    values, order = news(cohort, free), np.argsort(-cohort.lengths, kind="stable")
+    values, order = news(cohort, restated), np.argsort(-cohort.lengths, kind="stable")
     while len(order):
         group, order = np.split(order, [_ROWS // min(_BLOCK, cohort.lengths[order[0]])])
         first, lengths = cohort.offsets[group], cohort.lengths[group]
@@ -64,18 +61,18 @@ def _states(
             state = states[:, -1]
 
 
-def risks(predictor: Predictor, cohort: Cohort, free: NDArray[np.bool_], classes: int) -> NDArray[np.float32]:
+def risks(predictor: Predictor, cohort: Cohort, restated: NDArray[np.bool_], classes: int) -> NDArray[np.float32]:
     """(rows, classes) at each row, given the rows up to and including it."""
     result = np.empty((len(cohort.time), classes), np.float32)
-    for rows, real, states in _states(predictor, cohort, free):
+    for rows, real, states in _states(predictor, cohort, restated):
         result[rows[real]] = probabilities(predictor, states[torch.as_tensor(real)], cohort.elapsed[rows[real]])
     return result
 
 
-def situation(predictor: Predictor, cohort: Cohort, free: NDArray[np.bool_]) -> Situation:
+def situation(predictor: Predictor, cohort: Cohort, restated: NDArray[np.bool_]) -> Situation:
     """Where each history stands at its last row."""
     state = predictor.start(len(cohort))
-    for rows, _, states in _states(predictor, cohort, free):
+    for rows, _, states in _states(predictor, cohort, restated):
         state[cohort.owner[rows[:, 0]]] = states[:, -1]
     last_done = np.maximum.reduceat(np.where(cohort.done, cohort.elapsed[:, None], -np.inf), cohort.offsets[:-1])
     now, allowed = cohort.follow_up, ~cohort.barred[cohort.offsets[1:] - 1]

@@ -78,7 +78,7 @@ class Fitted:
 
     def predict(self, cohort: Cohort) -> NDArray[np.float32]:
         """(rows, classes) at each row, given the rows up to and including it."""
-        return follow.risks(self.predictor, cohort, self.catalogue.free, len(self.task.target.classes))
+        return follow.risks(self.predictor, cohort, self.answers.restated, len(self.task.target.classes))
 
     def replay(self, terms: Terms, cohort: Cohort, seed: int = 0) -> Replay:
         return Replay(cohort, self.predictor, self.answers, Rules(self.task, terms, self.threshold), seed)
@@ -165,7 +165,7 @@ class Model:
             )
 
     def advise(self, point: Point, cohort: Cohort) -> Advice:
-        situation = follow.situation(self.fitted.predictor, cohort, self.fitted.catalogue.free)
+        situation = follow.situation(self.fitted.predictor, cohort, self.fitted.answers.restated)
         ruling = self._rules(self.strategy([point]), situation)
         start = cohort.time[cohort.offsets[:-1]]
         next_visit = np.where(np.isfinite(ruling.due), start + ruling.due, np.nan)

@@ -1,7 +1,7 @@
 """Follows recorded patients under a strategy, showing it only what it pays for.
 
 Follow-up starts at the first row, with the free columns known, and ends at the last. All episodes of a batch move
-together from one event to their next: a visit, or a row on which a free column changes.
+together from one event to their next: a visit, or a row with news of a free column.
 """
 
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ class Replay:
         self._interpolate = timing is not None and timing.replay == "interpolated"
         self._slip = 0.0 if timing is None or self._interpolate else timing.shortest / 2
         self._rounding = 0.0 if timing is None else timing.shortest * 1e-9
-        self._news = follow.news(cohort, free)
+        self._news = follow.news(cohort, answers.restated)
         known = ~np.isnan(self._news)
         rebarred = (cohort.barred != np.roll(cohort.barred, 1, axis=0)).any(axis=1)
         self._next_news = np.append(self._next_time(known[:, free].any(axis=1) | rebarred)[1:], np.inf)
@@ -72,7 +72,7 @@ class Replay:
     @cached_property
     def reference(self) -> NDArray[np.float32]:
         """(rows, classes) the predictor on the records as given."""
-        return follow.risks(self.predictor, self.cohort, self.catalogue.free, len(self.task.target.classes))
+        return follow.risks(self.predictor, self.cohort, self.answers.restated, len(self.task.target.classes))
 
     def recorded(self) -> Trace:
         """Care as it was given, billed as the cheapest tests that cover it."""

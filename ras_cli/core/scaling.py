@@ -39,7 +39,7 @@ class Scaler(nn.Module):
         self.width = len(inputs)
         self.register_buffer("source", torch.tensor([position for position, _ in inputs]), persistent=False)
         self.register_buffer("level", torch.tensor([float(level) for _, level in inputs]), persistent=False)
-        self.register_buffer("floor", torch.zeros(self.width))  # of a logged input; zero for any other
+        self.register_buffer("floor", torch.zeros(self.width))  # of a logged input, with its sign; else zero
         self.register_buffer("centre", torch.zeros(self.width))
         self.register_buffer("spread", torch.ones(self.width))
 
@@ -54,9 +54,10 @@ class Scaler(nn.Module):
             if len(np.unique(seen)) <= 2:  # a rare flag is not blown up
                 self.centre[position], self.spread[position] = seen.mean(), np.ptp(seen) / 2 or 1.0
                 continue
-            if seen.min() >= 0:
-                floor = np.quantile(seen[seen > 0], 0.02) / 2
-                logged = np.log(np.maximum(seen, floor))
+            sign = np.sign(seen.mean())
+            if sign and np.mean(sign * seen < 0) < 0.02:
+                floor = sign * np.quantile(np.abs(seen[seen != 0]), 0.02) / 2
+                logged = np.log(np.maximum(seen / floor, 1))
                 if _skew(logged) < _skew(seen) / 2:
                     self.floor[position], seen = floor, logged
             # Stray typing errors must not flatten everything else.
@@ -69,7 +70,7 @@ class Scaler(nn.Module):
         missing = raw.isnan()
         raw = raw.nan_to_num()  # transcendental functions are slow on NaN
         plain = torch.where(self.level >= 0, (raw == self.level).float(), raw)
-        scaled = torch.where(self.floor > 0, torch.maximum(raw, self.floor + 1e-30).log(), plain)
+        scaled = torch.where(self.floor != 0, (raw / self.floor.where(self.floor != 0, 1)).clamp(min=1).log(), plain)
         score = (scaled - self.centre) / self.spread
         size = score.abs()
         soft = size.clamp(max=SOFT_LIMIT) + (size - SOFT_LIMIT).clamp(min=0).log1p()

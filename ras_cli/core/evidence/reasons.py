@@ -85,6 +85,6 @@ def effects(
         altered = cohort.take(histories)
         cells = np.arange(len(altered.time)), columns[altered.owner]
         altered.values[cells] = np.where(np.isnan(altered.values[cells]), np.nan, typical[cells[1]])
-        otherwise = follow.situation(fitted.predictor, altered, fitted.catalogue.free).probabilities
+        otherwise = follow.situation(fitted.predictor, altered, fitted.answers.restated).probabilities
         found[histories, columns] = actual[histories] - log_odds(otherwise)
     return found

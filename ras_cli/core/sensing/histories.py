@@ -59,12 +59,13 @@ class Thinning:
 
 
 class Histories:
-    """Some patients replayed under random orders, cut into windows."""
+    """A cohort replayed under random orders, cut into windows."""
 
-    def __init__(self, replay: Replay, histories: NDArray[np.int64], rng: np.random.Generator) -> None:
+    def __init__(self, replay: Replay, rng: np.random.Generator) -> None:
         assert replay.task.timing
-        thinning = Thinning(len(histories), len(replay.task.tests), replay.task.timing, rng)
-        rollout = replay.run(thinning, histories, np.arange(len(histories)), rng)
+        self.cohort, everyone = replay.cohort, np.arange(len(replay.cohort))
+        thinning = Thinning(len(everyone), len(replay.task.tests), replay.task.timing, rng)
+        rollout = replay.run(thinning, everyone, everyone, rng)
         steps, device = rollout.steps, replay.predictor.device
         kept = np.flatnonzero(rollout.last | (steps.until > steps.now))  # a row that results joined is read once
         episode = steps.episode[kept]
@@ -72,7 +73,7 @@ class Histories:
         opens = np.flatnonzero(place == 0)
         window = np.cumsum(place == 0) - 1
         self.episode = episode[opens]
-        """(windows,) position in `histories`."""
+        """(windows,) the history of each."""
         continues = np.diff(self.episode, prepend=-1) == 0
         self._start = rollout.states(kept[opens - 1]) * to_tensor(continues[:, None], device)
         time = np.zeros((len(opens), WINDOW), np.float32)

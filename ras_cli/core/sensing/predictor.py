@@ -13,7 +13,9 @@ from ras_cli.core.sensing.cde import Cde
 from ras_cli.spec.task import Task
 
 HIDDEN = 16
-STAGES = 8
+STAGES = 12
+_MUTED = 0.3
+"""How loudly the CDE speaks to the outcome. It can learn patients by heart, so its weights must cost more."""
 
 
 class State(NamedTuple):
@@ -106,11 +108,12 @@ class CdePredictor(nn.Module):
         """At (n,) times, from (n, width) states."""
         time, latest, known = time[:, None], state.latest.contiguous(), state.known.contiguous()
         ages = known * (1 + (time - state.when) / self._shortest).log() / 2
-        course = torch.cat([state.hidden, 2 * state.trend, known, ages], dim=1)
+        course = 2 * state.trend, known, ages
         stage = (2 * (time - self.stages[:-1]) / self.stages.diff() - 1).clamp(-1, 1)
-        results = latest + self.forecast(torch.cat([latest, course], dim=1))
+        results = latest + self.forecast(torch.cat([latest, state.hidden, *course], dim=1))
         now = results.detach()  # or the forecast would bend to fit the labels
-        return Reading(results, self.linear(now) + self.head(torch.cat([now, course, stage], dim=1)))
+        seen = torch.cat([now, _MUTED * state.hidden, *course, stage], dim=1)
+        return Reading(results, self.linear(now) + self.head(seen))
 
     def probabilities(self, state: Tensor, time: Tensor) -> Tensor:
         logits = self.read(State.of(state), time).logits.T.contiguous()  # softmax is slow along a short last axis

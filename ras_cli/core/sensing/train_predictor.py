@@ -29,7 +29,8 @@ _RAREST = 0.1
 """A rarer class than this, beside the commonest, is weighted up to it."""
 _FORECAST = 5
 """The weight of the forecast's error beside the outcome's."""
-_STAGES = [0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.93, 1]
+_STAGES = [0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.8, 0.88, 0.93, 0.96, 0.98, 0.992, 1]
+"""Quantiles of elapsed time. The few who stay longest are often a group of their own."""
 
 
 def fit_predictor(
@@ -38,10 +39,14 @@ def fit_predictor(
     rng = np.random.default_rng(training.seed)
     trainer = _Trainer(task, train, training)
     average = trainer.average
-    replay = unruled_replay(task, train, average, answers, training.seed)
-    checked = validation.sample(_CHECK_ROWS, rng)
-    repeats = np.arange(len(checked)).repeat(1 + 5000 // len(checked.time))
-    held_out = Histories(unruled_replay(task, checked, average, answers, training.seed), repeats, rng)
+
+    def replayed(patients: Cohort) -> Histories:
+        """Each copy of a patient gets draws of its own for unanswered orders, so no draw can be learned by heart."""
+        return Histories(unruled_replay(task, patients, average, answers, int(rng.integers(2**31))), rng)
+
+    sampled = validation.sample(_CHECK_ROWS, rng)
+    checked = sampled.take(np.arange(len(sampled)).repeat(1 + 5000 // len(sampled.time)))
+    held_out = replayed(checked)
 
     def check() -> tuple[Tensor, Tensor]:
         state, rows, _ = held_out.states(average, np.arange(len(held_out)))
@@ -52,9 +57,9 @@ def fit_predictor(
     least, kept = np.inf, None
     for _ in range(_ROUNDS):
         rows = min(trainer.steps * trainer.batch / _ROUNDS / 2, 4 * len(train.time))
-        stakes = np.bincount(train.owner, trainer.rare)
+        stakes = np.bincount(train.owner, trainer.rare(train))
         patients, weights = sampling.draw(stakes, max(1, round(rows / train.lengths.mean())), rng)
-        histories = Histories(replay, patients, rng)
+        histories = replayed(train.take(patients))
         for _ in range(_CHECKS):
             progress("Training the predictor", trainer.step / trainer.steps)
             trainer.learn(histories, weights[histories.episode], trainer.steps // _ROUNDS // _CHECKS, rng)
@@ -64,7 +69,7 @@ def fit_predictor(
                 least, kept = min(least, loss), (tensors_of(average), logits)
     assert kept
     average.load_state_dict(kept[0])
-    _calibrate(average, kept[1], labels, len(checked))
+    _calibrate(average, kept[1], labels, len(sampled))
     progress("Training the predictor", 1)
     return average
 
@@ -74,16 +79,15 @@ class _Trainer:
 
     def __init__(self, task: Task, train: Cohort, training: Training) -> None:
         assert task.timing
-        self._train, self.step = train, 0
+        self.step = 0
         size = len(train.time) ** 0.5
         self.steps, self.batch = int(np.clip(2.2 * size, 160, 800)), int(np.clip(7 * size, 600, 2000))
         counts = 1 + np.bincount(train.labels[train.labels != UNLABELLED], minlength=len(task.target.classes))
-        self.rare = (train.labels != UNLABELLED) & (train.labels != counts.argmax())
-        """(rows,) not of the commonest class."""
+        self._commonest = counts.argmax()
         tilt = np.maximum(1, _RAREST * counts.max() / counts)
         # A patient's rows are alike, so the evidence against the penalty is counted in patients with the outcome.
         common = (counts * tilt).max() / (counts * tilt).sum()
-        self._penalty = common * (1 - common) / max(1, len(np.unique(train.owner[self.rare])))
+        self._penalty = common * (1 - common) / max(1, len(np.unique(train.owner[self.rare(train)])))
 
         with seeded(training.seed):
             predictor = CdePredictor(task)
@@ -94,20 +98,27 @@ class _Trainer:
         self._predictor = predictor.to(training.device)
         self.average = deepcopy(predictor).requires_grad_(False)
         self._tilt = to_tensor(tilt, predictor.device)
-        groups = [{"params": [p for p in predictor.parameters() if p.ndim == ndim]} for ndim in (2, 1)]
+        decays: dict[int, list[Tensor]] = {0: [], 2: [], 6: []}
+        for name, parameter in predictor.named_parameters():
+            decays[0 if parameter.ndim == 1 else 6 if name.startswith("head") else 2].append(parameter)
+        groups = [{"params": parameters, "decay": decay} for decay, parameters in decays.items()]
         self._optimiser = torch.optim.Adam(groups, fused=True)
+
+    def rare(self, cohort: Cohort) -> NDArray[np.bool_]:
+        """(rows,) labelled, and not of the commonest class."""
+        return (cohort.labels != UNLABELLED) & (cohort.labels != self._commonest)
 
     def learn(self, histories: Histories, weights: NDArray[np.float64], steps: int, rng: np.random.Generator) -> None:
         """Take some steps on these windows, which have these weights."""
-        stakes = weights * np.bincount(histories.window, self.rare[histories.rows], len(histories))
+        stakes = weights * np.bincount(histories.window, self.rare(histories.cohort)[histories.rows], len(histories))
         count = max(1, round(self.batch * len(histories) / len(histories.rows)))
         parameters, means = list(self._predictor.parameters()), list(self.average.parameters())
         for _ in range(steps):
             done = self.step / self.steps
             rate = min(0.015, 0.27 / self.steps**0.5) * min(1, (self.step + 1) / 10, 2.1 - 2 * done)
             penalty = self._penalty * min(1, 3 * done)  # at full strength from the start, it would silence the head
-            for group, decay in zip(self._optimiser.param_groups, (2 * penalty, 0), strict=True):
-                group.update(lr=rate, weight_decay=decay)
+            for group in self._optimiser.param_groups:
+                group.update(lr=rate, weight_decay=group["decay"] * penalty)
             windows, evenness = sampling.draw(stakes, count, rng)
             self._optimiser.zero_grad()
             self._loss(histories, windows, weights[windows] * evenness, penalty).backward()
@@ -122,7 +133,7 @@ class _Trainer:
         self, histories: Histories, windows: NDArray[np.int64], weights: NDArray[np.float64], penalty: float
     ) -> Tensor:
         """Cross-entropy (RAS, equation 8) + the forecast's error + a penalty that drops whole inputs."""
-        predictor, train, device = self._predictor, self._train, self._predictor.device
+        predictor, train, device = self._predictor, histories.cohort, self._predictor.device
         state, rows, window = histories.states(predictor, windows)
         reading = predictor.read(state, to_tensor(train.elapsed[rows], device))
         weight, labels = to_tensor(weights[window], device), torch.as_tensor(train.labels[rows], device=device).long()
