@@ -17,6 +17,9 @@ from ras_cli.spec.task import Task, Terms
 HIDDEN = 64
 KNOTS = np.linspace(0, 1, 7)
 """The levels at which the selector keeps an alert threshold; it interpolates between them."""
+_CAUTION = (0.7, 1.0), (0.0, 6.0)
+"""Levels, and the margin that stopping takes at each. A further test overturns a fairly clear answer too seldom for the
+selector to learn it, so the top of the front is reached by this rule."""
 _TUNED = "tuned."
 
 
@@ -52,9 +55,13 @@ class Selector(nn.Module):
     def boundary(self, levels: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.interp(levels, KNOTS, self.boundaries.cpu().numpy())
 
+    def margin(self, situation: Situation, levels: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(patients,) how far the risk is over the threshold, in log-odds."""
+        return logit(situation.probabilities[:, self._alert]) - self.boundary(levels)
+
     def observe(self, situation: Situation, levels: NDArray[np.float64]) -> Tensor:
         """(patients, inputs) the posterior state, the tests still open, the level, and how clear the answer is."""
-        margin = logit(situation.probabilities[:, self._alert]) - self.boundary(levels)
+        margin = self.margin(situation, levels)
         clarity = margin / 3, np.tanh(margin / 2), 2 / np.cosh(margin / 2) - 1, 2 / np.cosh(margin) - 1
         rest = to_tensor(np.column_stack([situation.allowed, 12 * levels - 6, *clarity]), situation.state.device)
         return torch.cat([situation.state[:, : self.posterior], rest], dim=1)
@@ -74,8 +81,11 @@ class PanelPolicy:
     def at(self, levels: NDArray[np.float64]) -> Strategy:
         @torch.no_grad()
         def likeliest(situation: Situation) -> Order:
-            choices = self.selector(self.selector.observe(situation, levels[situation.point]))
-            return order_of(choices.argmax(1).cpu().numpy(), self.selector.tests)
+            level = levels[situation.point]
+            choices = self.selector(self.selector.observe(situation, level)).cpu().numpy()
+            doubtful = np.abs(self.selector.margin(situation, level)) < np.interp(level, *_CAUTION)
+            choices[doubtful & situation.allowed.any(axis=1), -1] = -np.inf
+            return order_of(choices.argmax(axis=1), self.selector.tests)
 
         return likeliest
 
