@@ -59,7 +59,9 @@ class Asac:
         histories = self._rng.integers(len(train.cohort), size=_PATIENTS).repeat(_COPIES)
         rollout = train.run(noting, histories, np.zeros_like(histories), self._rng)
         trace = rollout.trace
-        harm = (np.add.reduceat(trace.row_surprise, trace.offsets[:-1]) + mu * trace.cost).reshape(-1, _COPIES)
+        harm = (np.add.reduceat(trace.surprise * trace.duration, trace.offsets[:-1]) + mu * trace.cost).reshape(
+            -1, _COPIES
+        )
         excess = (harm - harm.mean(axis=1, keepdims=True)).ravel()[rollout.steps.episode]
         seen, drawn = (torch.cat(part)[rollout.order] for part in zip(*notes, strict=True))
         visit = drawn.amax(dim=2)

@@ -132,7 +132,8 @@ class Model:
             fitted = replace(fitted, predictor=policy.predictor)
             measure = survey(fitted, _VALIDATION_ROWS)
             fixed = measure.protocols(protocols)
-        points = (*measure.sweep(policy), *undominated(fixed), *measure.landmarks(terms))
+        simple = *undominated(fixed), *measure.landmarks(terms)
+        points = *measure.sweep(policy, [point for point in simple if point.eligible]), *simple
         progress("Measuring the front", 1)
         front = Front(points=points, follow_up=measure.replay.cohort.follow_up.mean(), alpha=training.alpha)
         return Model(fitted, terms, policy, front)

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from ras_cli.core.fixed import NO_TESTS, Fixed, search, waits
 from ras_cli.core.front import undominated
@@ -20,6 +21,8 @@ _LEVELS = 17
 _HOLE = 1.12
 """Neighbours on the front whose costs differ by more than this factor get another point between them."""
 _FILLINGS = 3
+_ALIKE = 1.05
+"""Of neighbours that are closer than this, one is enough."""
 
 
 class Survey:
@@ -68,7 +71,7 @@ class Survey:
         found = search(self.replay.catalogue, self.replay.task.timing, self.protocols([NO_TESTS])[0], self.protocols)
         return [point.protocol for point in found if point.protocol]
 
-    def sweep(self, policy: Policy) -> list[Point]:
+    def sweep(self, policy: Policy, rivals: Sequence[Point]) -> list[Point]:
         """The learned front: even levels first, then more where the cost jumps, so that any budget is nearly used."""
         points: dict[float, Point] = {}
         levels = np.linspace(0, 1, _LEVELS)
@@ -81,5 +84,31 @@ class Survey:
             ]
             widest = sorted(jumps, key=lambda jump: -jump[1])[: _LEVELS // 2]
             levels = np.array([level for level, ratio in widest if ratio > _HOLE])
-        best = undominated(points.values())
+        best = smoothed(list(points.values()), rivals)
         return [point.model_copy(update={"name": f"policy {number}"}) for number, point in enumerate(best, 1)]
+
+
+def smoothed(points: Sequence[Point], rivals: Sequence[Point]) -> list[Point]:
+    """The front of one policy, with its quality made to rise with its cost.
+
+    Neighbouring levels differ by less than the luck of a few validation patients, and one lucky point would push the
+    next several off the front. So each run of points that isotonic regression pools starts at its mean, and rises
+    towards the next run's. No point passes the best of its run, or a rival that it did not beat.
+    """
+    points = sorted(points, key=lambda point: point.cost)
+    cost, measured = np.array([(point.cost, point.quality) for point in points]).T
+    fit = isotonic_regression(measured)
+    starts, bars = fit.blocks[:-1], np.sort([*(rival.quality for rival in rivals), np.inf])
+    quality = np.minimum.reduce(
+        [
+            np.interp(cost, cost[starts], fit.x[starts]),
+            np.maximum.reduceat(measured, starts).repeat(np.diff(fit.blocks)),
+            np.nextafter(bars[np.searchsorted(bars, measured)], -np.inf),
+        ]
+    )
+    rising = undominated(p.model_copy(update={"quality": q}) for p, q in zip(points, quality.tolist(), strict=True))
+    kept = [rising.pop()]
+    for point in reversed(rising):
+        if point.cost * _ALIKE < kept[-1].cost:
+            kept.append(point)
+    return kept[::-1]

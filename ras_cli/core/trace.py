@@ -89,17 +89,17 @@ class Trace:
         return half + np.roll(half, -1)
 
     @cached_property
-    def row_gap(self) -> NDArray[np.float64]:
-        """(rows,) each row's part of the gap."""
-        return jensen_shannon(self.probabilities, self.reference) * self.duration
+    def divergence(self) -> NDArray[np.floating]:
+        """(rows,) from the reference."""
+        return jensen_shannon(self.probabilities, self.reference)
 
     @cached_property
-    def row_surprise(self) -> NDArray[np.float64]:
-        """(rows,) the same for the label's negative log-likelihood, which the paper's baselines minimise."""
+    def surprise(self) -> NDArray[np.floating]:
+        """(rows,) the label's negative log-likelihood, which the paper's baselines minimise; zero without a label."""
         chance = self.probabilities[np.arange(len(self.labels)), self.labels]
-        return -np.log(chance + 1e-6) * (self.labels != UNLABELLED) * self.duration
+        return -np.log(chance + 1e-6) * (self.labels != UNLABELLED)
 
     @cached_property
     def gap(self) -> NDArray[np.float64]:
         """(histories,) the divergence from the reference, integrated over follow-up (RAS, equation 5)."""
-        return np.add.reduceat(self.row_gap, self.offsets[:-1])
+        return np.add.reduceat(self.divergence * self.duration, self.offsets[:-1])

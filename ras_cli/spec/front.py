@@ -32,7 +32,8 @@ class Point(Spec):
     cost: float
     """Mean spend per patient."""
     quality: float
-    """Higher is better: minus the tail-weighted gap over time; F1, or precision at a set sensitivity, for one visit."""
+    """Higher is better: minus the tail-weighted gap over time; F1, or precision at a set sensitivity, for one visit.
+    That of a learned policy is smoothed along the front."""
 
 
 class Front(Spec):

@@ -9,6 +9,7 @@ from ras_cli.core.catalogue import Catalogue
 from ras_cli.core.fixed import NO_TESTS, search, waits
 from ras_cli.core.front import choose
 from ras_cli.core.quality import alert_threshold, predicted
+from ras_cli.core.survey import smoothed
 from ras_cli.spec.errors import UsageError
 from ras_cli.spec.front import Budget, Front, Point
 from ras_cli.spec.task import Target, Timing
@@ -34,6 +35,26 @@ def test_the_choice_is_never_worse_than_a_fixed_protocol(drawn, budget):
     for rival in (p for p in points if p.kind == "fixed" and p.cost <= budget):
         assert chosen.quality >= rival.quality
         assert chosen.kind != "policy" or (chosen.quality, -chosen.cost) > (rival.quality, -rival.cost)
+
+
+@given(figures.filter(lambda drawn: any(kind == "policy" for kind, _, _ in drawn)))
+def test_smoothing_lifts_no_policy_over_a_fixed_protocol_that_it_did_not_beat(drawn):
+    points = [point(kind, cost, quality / 10, level=number) for number, (kind, cost, quality) in enumerate(drawn)]
+    policies, rivals = ([p for p in points if p.kind == kind] for kind in ("policy", "fixed"))
+    for kept in smoothed(policies, rivals):
+        assert all(kept.quality < r.quality for r in rivals if points[int(kept.level)].quality <= r.quality)
+
+
+def test_one_lucky_point_leaves_no_hole_in_the_front():
+    qualities = {10: -0.9, 20: -0.4, 30: -0.45, 40: -0.42, 50: -0.2}
+    kept = smoothed([point("policy", cost, quality) for cost, quality in qualities.items()], [])
+    assert [p.cost for p in kept] == [10, 20, 30, 50]
+
+
+def test_smoothing_spends_nothing_on_a_plateau():
+    qualities = {10: 0.5, 12: 1, 20: 1, 30: 1}
+    kept = smoothed([point("policy", cost, quality) for cost, quality in qualities.items()], [])
+    assert [(p.cost, p.quality) for p in kept] == [(10, 0.5), (12, 1)]
 
 
 def test_without_a_budget_the_cheapest_that_keeps_95_percent_is_chosen():

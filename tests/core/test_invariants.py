@@ -113,6 +113,18 @@ def test_a_row_without_values_is_a_forecast_that_changes_nothing(make):
     assert risks[1, 1] != pytest.approx(risks[0, 1], abs=1e-4)
 
 
+def test_restating_a_patient_s_sex_is_no_news_but_measuring_again_is(make):
+    task, rng = make.task({"lab": "a"}, free="sm", shortest=1, longest=4), np.random.default_rng(0)
+    sparse = np.where(rng.random(200) < 0.5, rng.integers(3, size=200), np.nan)
+    values = np.column_stack([np.arange(200) // 10 % 2, sparse, rng.normal(size=200)])
+    fitted, _ = make.untrained(task, make.cohort(task, [10] * 20, np.tile(np.arange(10), 20), values), 0)
+    blank, sex, measured = (
+        fitted.predict(make.cohort(task, [2], [0, 3], [[1, 2, 0], [*again, np.nan]]))[1, 1]
+        for again in ((np.nan, np.nan), (1, np.nan), (np.nan, 2))
+    )
+    assert blank == sex != measured
+
+
 @torch.no_grad()
 def test_the_solver_takes_one_euler_step_a_row():
     generator = torch.Generator().manual_seed(0)

@@ -57,8 +57,8 @@ def test_the_certified_choice_never_reads_the_test_split(trained):
     model, cohort = generation.model(), generation.cohort()
     test = (cohort.split == Split.TEST)[cohort.owner]
     scrambled = replace(cohort, values=np.where(test[:, None], np.flipud(cohort.values), cohort.values))
-    loose, tight = certified(model, cohort, 0.9), certified(model, cohort, 0.5)
-    assert (certified(model, scrambled, 0.9), certified(model, scrambled, 0.5)) == (loose, tight)
+    loose, tight = certified(model, cohort, 0.95), certified(model, cohort, 0.8)
+    assert (certified(model, scrambled, 0.95), certified(model, scrambled, 0.8)) == (loose, tight)
     assert loose.eligible and loose.cost <= tight.cost
 
 

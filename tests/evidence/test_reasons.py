@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def explain(*histories, barred=False, ended=False, **rules):
         split=np.zeros(count, np.int8),
         ended=np.full(count, ended),
     )
-    fitted, zeros = Fitted(task, Linear(), None, 0.5), np.zeros(count)
+    fitted, zeros = Fitted(task, Linear(), SimpleNamespace(restated=np.zeros(4, bool)), 0.5), np.zeros(count)
     advice = Advice(fitted.predict(cohort)[offsets[1:] - 1], np.ones((count, 4), bool), zeros, zeros, zeros, {})
     applied = {rule: np.full(count, on) for rule, on in {"unless": barred, **rules}.items()}
     return reasons(Model(fitted, None, None, None), cohort, replace(advice, rules=applied), PROFILES)

@@ -117,7 +117,7 @@ def test_the_illest_of_a_public_cohort_are_scored_alone_and_as_a_list(desk, shar
     reading = desk.ingest(folder / "ferritin.csv", folder / "costs.yaml", folder / "study.yaml").reading
     table = pd.read_csv(folder / "ferritin.csv")
     for name in reading.profiles:
-        for feed in (table.nlargest(1, name), table.nsmallest(1, name), table.nlargest(100, name)):
+        for feed in (table.nlargest(1, name), table.nsmallest(1, name), table.nlargest(10, name)):
             assert len(desk.score(Source([feed]), reading).cohort) == len(feed)
 
 

@@ -16,7 +16,7 @@ RESAMPLES = 1000
 MOST_UNITS = 2048
 """More patients than this are dealt at random into this many units. Those are still independent and alike, so
 resampling them estimates the same spread, at a cost that does not grow with the cohort."""
-MOST_EDGES = 256
+MOST_EDGES = 96
 """Resamples count risks at no more levels than this many positives' risks mark off."""
 
 Draws = NDArray[np.float64]

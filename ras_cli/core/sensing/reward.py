@@ -13,6 +13,7 @@ from ras_cli.spec.training import Training
 
 HINDSIGHT = 9
 _BANDS = 5
+_BY_ROW = 0.6
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,10 @@ def score(replay: Replay, rollout: Rollout, draw: Draw, tradeoff: Tradeoff, trai
     """
     steps, trace, objective = rollout.steps, rollout.trace, training.objective
     patient = steps.episode // draw.copies
-    by_row = trace.row_gap if objective.error == "gap" else trace.row_surprise
-    error = np.bincount(rollout.read_from, by_row, len(patient))
+    by_row = trace.divergence if objective.error == "gap" else trace.surprise
+    # Rows crowd where the clinic most needed to know, as at the first visit, which time alone underrates.
+    weight = (1 - _BY_ROW) * trace.duration + _BY_ROW * trace.duration.mean()
+    error = np.bincount(rollout.read_from, by_row * weight, len(patient))
     worth, unit = tradeoff.worth(draw.levels), tradeoff.unit(draw.levels)
     both = objective.tail_of == "deficiency"
     tail = _tail(np.bincount(patient, error + both * steps.bill / worth[patient]), draw, training.alpha)

@@ -23,8 +23,8 @@ _ROUNDS = 4
 _CHECKS = 2
 """Looks at the validation patients in a round."""
 _CHECK_ROWS = 60_000
-_PATIENCE = 1.005
-"""Later weights are kept unless their validation loss is over this multiple of the best."""
+_PATIENCE = 0.005
+"""Later weights are kept unless their validation loss is this share over the best, or more if patients are few."""
 _RAREST = 0.1
 """A rarer class than this, beside the commonest, is weighted up to it."""
 _FORECAST = 5
@@ -65,7 +65,7 @@ def fit_predictor(
             trainer.learn(histories, weights[histories.episode], trainer.steps // _ROUNDS // _CHECKS, rng)
             logits, labels = check()
             loss = _surprise(logits, labels).mean().item()
-            if kept is None or loss < least * _PATIENCE:
+            if kept is None or loss < least * (1 + _PATIENCE + 2 / len(sampled)):
                 least, kept = min(least, loss), (tensors_of(average), logits)
     assert kept
     average.load_state_dict(kept[0])
