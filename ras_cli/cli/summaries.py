@@ -57,10 +57,11 @@ def understood(summary: Summary) -> list[str]:
     ]
 
 
-def predictor(generation: Generation, device: str) -> str:
-    target = generation.task.target
-    threshold = generation.fitted(device).threshold
-    return f"Trained the predictor. It alerts when the risk of {target.classes[target.alert]} reaches {threshold:.3f}."
+def predictor(generation: Generation, device: str) -> list[str]:
+    target, fitted = generation.task.target, generation.fitted(device)
+    alert = f"It alerts when the risk of {target.classes[target.alert]} reaches {fitted.threshold:.3f}."
+    useless = f"It found next to nothing in these tests, and ignores their results: {_some(fitted.useless)}."
+    return [f"Trained the predictor. {alert}", *([useless] if fitted.useless else [])]
 
 
 def front(trained: Trained) -> str:

@@ -46,7 +46,7 @@ def train_predictor(
         generation = train.train_predictor(
             folder, train.settings(seed=seed, device=device, classifier=classifier), progress
         )
-    say(predictor(generation, device), next_step(folder, generation), quiet=quiet)
+    say(*predictor(generation, device), next_step(folder, generation), quiet=quiet)
 
 
 def train_policy(
@@ -109,7 +109,7 @@ def run(
     Example: ras run adni.csv --costs costs.yaml --budget 2/year
     """
     use_threads(threads)
-    from ras_cli.cli.summaries import choice, understood
+    from ras_cli.cli.summaries import choice, predictor, understood
     from ras_cli.steps import train
     from ras_cli.steps.choice import Goal
     from ras_cli.store.folder import Folder
@@ -124,7 +124,7 @@ def run(
         ingested = ingest(source, costs, study, id=id, time=time, outcome=outcome, seed=seed, progress=progress)
         say(*understood(ingested.summary), "", quiet=quiet)
         generation = train.train_all(folder, ingested, goal, training, progress)
-        say(*choice(generation), "", quiet=quiet)
+        say(*predictor(generation, device), *choice(generation), "", quiet=quiet)
         del ingested, generation  # evaluation reads the cohort again
         from ras_cli.steps.evaluate import evaluate
 

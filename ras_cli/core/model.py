@@ -76,6 +76,11 @@ class Fitted:
     def catalogue(self) -> Catalogue:
         return Catalogue(self.task)
 
+    @property
+    def useless(self) -> tuple[str, ...]:
+        """The tests whose results change nothing."""
+        return self.catalogue.named((self.catalogue.measures & self.predictor.heeded.cpu().numpy()).sum(axis=1) == 0)
+
     def predict(self, cohort: Cohort) -> NDArray[np.float32]:
         """(rows, classes) at each row, given the rows up to and including it."""
         return follow.risks(self.predictor, cohort, self.answers.restated, len(self.task.target.classes))

@@ -24,6 +24,10 @@ class Predictor(Protocol):
     @property
     def device(self) -> torch.device: ...
 
+    @property
+    def heeded(self) -> Tensor:
+        """(columns,) false for those whose results change nothing."""
+
     def start(self, patients: int) -> Tensor:
         """(patients, width) before anything is known."""
 

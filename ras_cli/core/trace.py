@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from ras_cli.core.cohort import UNLABELLED
 
+_ROUNDING = 3e-7
+"""A smaller divergence may be rounding alone, and must not pay for a test."""
+
 
 def jensen_shannon(p: NDArray[np.floating], q: NDArray[np.floating]) -> NDArray[np.floating]:
     """JS(p, q) = H((p + q) / 2) - (H(p) + H(q)) / 2 in nats, for (rows, classes) -> (rows,)."""
@@ -15,7 +18,8 @@ def jensen_shannon(p: NDArray[np.floating], q: NDArray[np.floating]) -> NDArray[
     def plogp(x: NDArray[np.floating]) -> NDArray[np.floating]:
         return x * np.log(np.maximum(x, 1e-30))
 
-    return np.maximum(np.einsum("rk->r", (plogp(p) + plogp(q)) / 2 - plogp((p + q) / 2)), 0)
+    divergence = np.einsum("rk->r", (plogp(p) + plogp(q)) / 2 - plogp((p + q) / 2))
+    return np.where(divergence > _ROUNDING, divergence, 0)
 
 
 def tail_mean(values: NDArray[np.floating], share: float) -> float:

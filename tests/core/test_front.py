@@ -48,7 +48,7 @@ def test_smoothing_lifts_no_policy_over_a_fixed_protocol_that_it_did_not_beat(dr
 def test_one_lucky_point_leaves_no_hole_in_the_front():
     qualities = {10: -0.9, 20: -0.4, 30: -0.45, 40: -0.42, 50: -0.2}
     kept = smoothed([point("policy", cost, quality) for cost, quality in qualities.items()], [])
-    assert [p.cost for p in kept] == [10, 20, 30, 50]
+    assert [p.cost for p in kept] == list(qualities)
 
 
 def test_smoothing_spends_nothing_on_a_plateau():

@@ -79,7 +79,16 @@ def test_an_order_is_not_evidence_in_predict(learned):
             model.fitted.predict(replace(fresh, values=np.column_stack([marker, results]).astype(np.float32)))[:, 1]
             for results in (unknown, noise)
         )
-        assert always.mean() < never.mean() + 0.015
+        np.testing.assert_array_equal(always, never)
+    assert model.fitted.useless == ("noise",)
+
+
+def test_where_free_columns_say_it_all_nothing_is_bought(make):
+    records = clinic(make, 300)[1]
+    task = make.task({"noise": "n"}, free="m", shortest=1, longest=6, tick=1)
+    cohort = make.cohort(task, records.lengths, records.time, records.values, records.labels)
+    model = Model.fit(Fitted.fit(task, cohort, Training()), make.terms(noise=1), cohort, Training())
+    assert choose(model.front).kind == choose(model.front, Budget(amount=100)).kind == "none"
 
 
 def test_a_stored_model_gives_the_same_advice(learned):

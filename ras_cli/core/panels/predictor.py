@@ -45,6 +45,7 @@ class PanelPredictor(nn.Module):
         self.scaler = Scaler(task.columns)
         measures = torch.from_numpy(Catalogue(task).measures).T[self.scaler.source]
         self.register_buffer("coverage", measures / measures.sum(0), persistent=False)
+        self.heeded = torch.ones(self._columns, dtype=torch.bool)
         self.imputer = Imputer(self.scaler.width)
         self.network = perceptron(self.width, _HIDDEN, _HIDDEN, self.classes)
         self.trees = Trees(torch.zeros(0, 5), torch.zeros(0))

@@ -3,6 +3,7 @@
 Orders are drawn at random, blind to the patient, so the clinicians' own pattern of orders is never learned.
 """
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from ras_cli.spec.task import Offer, Task, Terms, Timing
 
 WINDOW = 12
 """Gradients reach back over this many rows. A longer history goes on from the state that the replay reached."""
-_FULL, _UNTESTED = 0.3, 0.04
+_FULL, _UNTESTED = 0.3, 0.1
 """Shares of histories with every test at short intervals, and with none."""
 
 
@@ -89,6 +90,14 @@ class Histories:
 
     def __len__(self) -> int:
         return len(self.episode)
+
+    def shuffled(self, columns: NDArray[np.bool_], rng: np.random.Generator) -> "Histories":
+        """The same orders, with the results of each of these (columns,) dealt out among them at random."""
+        other, values = copy(self), self._values.cpu().numpy().copy()
+        for results in (values[..., column] for column in np.flatnonzero(columns)):
+            results[~np.isnan(results)] = rng.permutation(results[~np.isnan(results)])
+        other._values = to_tensor(values, self._values.device)
+        return other
 
     def states(
         self, predictor: CdePredictor, windows: NDArray[np.int64]

@@ -57,6 +57,8 @@ class CdePredictor(nn.Module):
 
     stages: Tensor
     """(STAGES + 1,) times that divide follow-up."""
+    heeded: Tensor
+    """(columns,) false for those that training found useless. Their results change nothing at all."""
     sharpness: Tensor
     shift: Tensor
     """Calibration: logits * sharpness + shift."""
@@ -72,6 +74,7 @@ class CdePredictor(nn.Module):
         self.linear = perceptron(inputs, classes)
         self.head = perceptron(HIDDEN + 4 * inputs + STAGES, 48, 16, classes, silent=False)
         self.register_buffer("stages", torch.arange(STAGES + 1.0))
+        self.register_buffer("heeded", torch.ones(len(task.columns), dtype=torch.bool))
         self.register_buffer("sharpness", torch.tensor(1.0))
         self.register_buffer("shift", torch.zeros(classes))
 
@@ -88,7 +91,7 @@ class CdePredictor(nn.Module):
     def states(self, state: Tensor, time: Tensor, values: Tensor) -> State:
         """`advance`, in parts of shape (rows, patients, width)."""
         clock, hidden, latest, trend, known, when = (part.contiguous() for part in State.of(state))
-        scores = self.scaler(values.transpose(0, 1))
+        scores = self.scaler(values.transpose(0, 1).masked_fill(~self.heeded, torch.nan))
         arrived, scores = (~scores.isnan()).float(), scores.nan_to_num()
         rows = []
         for now, new, score, moves in zip(time.T[..., None], arrived, scores, arrived.amax(-1, True), strict=True):

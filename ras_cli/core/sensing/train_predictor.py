@@ -9,12 +9,14 @@ from torch import Tensor, nn
 
 from ras_cli.core import sampling
 from ras_cli.core.answers import Answers
+from ras_cli.core.catalogue import Catalogue
 from ras_cli.core.cohort import UNLABELLED, Cohort
 from ras_cli.core.follow import to_tensor
 from ras_cli.core.networks import seeded, tensors_of
 from ras_cli.core.progress import Progress
 from ras_cli.core.sensing.histories import Histories, unruled_replay
 from ras_cli.core.sensing.predictor import CdePredictor
+from ras_cli.core.trace import jensen_shannon
 from ras_cli.spec.task import Task
 from ras_cli.spec.training import Training
 
@@ -23,6 +25,9 @@ _ROUNDS = 4
 _CHECKS = 2
 """Looks at the validation patients in a round."""
 _CHECK_ROWS = 60_000
+_TRIAL_ROWS = 6_000
+_LEAST_EFFECT = 0.005
+"""A test is useless if shuffling its results moves the risk by less than this share of all its variation."""
 _PATIENCE = 0.005
 """Later weights are kept unless their validation loss is this share over the best, or more if patients are few."""
 _RAREST = 0.1
@@ -48,14 +53,11 @@ def fit_predictor(
     checked = sampled.take(np.arange(len(sampled)).repeat(1 + 5000 // len(sampled.time)))
     held_out = replayed(checked)
 
-    def check() -> tuple[Tensor, Tensor]:
-        state, rows, _ = held_out.states(average, np.arange(len(held_out)))
-        logits = average.read(state, to_tensor(checked.elapsed[rows], average.device)).logits
-        labelled = checked.labels[rows] != UNLABELLED
-        return logits[labelled], torch.as_tensor(checked.labels[rows[labelled]], device=average.device).long()
-
     least, kept = np.inf, None
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
+        if done == _ROUNDS // 2:
+            trainer.heed(_useful(task, average, replayed(checked.sample(_TRIAL_ROWS, rng)), rng))
+            least, kept = np.inf, None
         rows = min(trainer.steps * trainer.batch / _ROUNDS / 2, 4 * len(train.time))
         stakes = np.bincount(train.owner, trainer.rare(train))
         patients, weights = sampling.draw(stakes, max(1, round(rows / train.lengths.mean())), rng)
@@ -63,7 +65,7 @@ def fit_predictor(
         for _ in range(_CHECKS):
             progress("Training the predictor", trainer.step / trainer.steps)
             trainer.learn(histories, weights[histories.episode], trainer.steps // _ROUNDS // _CHECKS, rng)
-            logits, labels = check()
+            logits, labels = _logits(average, held_out)
             loss = _surprise(logits, labels).mean().item()
             if kept is None or loss < least * (1 + _PATIENCE + 2 / len(sampled)):
                 least, kept = min(least, loss), (tensors_of(average), logits)
@@ -72,6 +74,31 @@ def fit_predictor(
     _calibrate(average, kept[1], labels, len(sampled))
     progress("Training the predictor", 1)
     return average
+
+
+def _useful(task: Task, predictor: CdePredictor, histories: Histories, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """(columns,) the free ones, and those of each test whose values move the risk.
+
+    A network never quite learns to overlook that a useless test was done, and an order must be no evidence.
+    """
+
+    def risks(histories: Histories) -> NDArray[np.float32]:
+        return _logits(predictor, histories)[0].softmax(dim=1).cpu().numpy()
+
+    catalogue, actual = Catalogue(task), risks(histories)
+    effects = [jensen_shannon(actual, risks(histories.shuffled(test, rng))).mean() for test in catalogue.measures]
+    variation = jensen_shannon(actual, actual.mean(axis=0, keepdims=True)).mean()
+    useful = np.array(effects) >= variation * _LEAST_EFFECT * min(1, 10 / len(effects))
+    return catalogue.free | catalogue.columns(useful[None])[0]
+
+
+def _logits(predictor: CdePredictor, histories: Histories) -> tuple[Tensor, Tensor]:
+    """At each labelled row, with its label."""
+    cohort, device = histories.cohort, predictor.device
+    state, rows, _ = histories.states(predictor, np.arange(len(histories)))
+    logits = predictor.read(state, to_tensor(cohort.elapsed[rows], device)).logits
+    labels = torch.as_tensor(cohort.labels[rows], device=device).long()
+    return logits[labels != UNLABELLED], labels[labels != UNLABELLED]
 
 
 class _Trainer:
@@ -107,6 +134,10 @@ class _Trainer:
     def rare(self, cohort: Cohort) -> NDArray[np.bool_]:
         """(rows,) labelled, and not of the commonest class."""
         return (cohort.labels != UNLABELLED) & (cohort.labels != self._commonest)
+
+    def heed(self, columns: NDArray[np.bool_]) -> None:
+        """Go on with these (columns,) alone."""
+        self._predictor.heeded = self.average.heeded = torch.as_tensor(columns, device=self.average.device)
 
     def learn(self, histories: Histories, weights: NDArray[np.float64], steps: int, rng: np.random.Generator) -> None:
         """Take some steps on these windows, which have these weights."""
