@@ -38,6 +38,8 @@ class PanelPredictor(nn.Module):
 
     coverage: Tensor
     """(inputs, tests) each input's share of each test."""
+    sparsities: Tensor
+    """Strengths of the network's lasso to try. Once one has won, further training keeps to it."""
 
     def __init__(self, task: Task) -> None:
         super().__init__()
@@ -46,6 +48,7 @@ class PanelPredictor(nn.Module):
         measures = torch.from_numpy(Catalogue(task).measures).T[self.scaler.source]
         self.register_buffer("coverage", measures / measures.sum(0), persistent=False)
         self.heeded = torch.ones(self._columns, dtype=torch.bool)
+        self.register_buffer("sparsities", torch.tensor([0.04, 0.1, 0.25]))
         self.imputer = Imputer(self.scaler.width)
         self.network = perceptron(self.width, _HIDDEN, _HIDDEN, self.classes)
         self.trees = Trees(torch.zeros(0, 5), torch.zeros(0))
@@ -100,9 +103,12 @@ class PanelPredictor(nn.Module):
         checked = self.posterior(validation.known)
         if kind != "trees":
             states, steps = self.posterior(train.known), int(np.clip(len(train) / 50, 200, 2000))
-            sparsities = np.array([0.04, 0.1, 0.25]) / np.sqrt(patients[0])
-            networks = [fit_network(self.network, states, train.labels, s, steps, rng) for s in sparsities]
-            self.network = min(networks, key=lambda n: cross_entropy(n(checked), validation.labels).item())
+            tried = {
+                sparsity: fit_network(self.network, states, train.labels, sparsity / patients[0] ** 0.5, steps, rng)
+                for sparsity in self.sparsities.unique().tolist()
+            }
+            best = min(tried, key=lambda sparsity: cross_entropy(tried[sparsity](checked), validation.labels).item())
+            self.network, self.sparsities = tried[best], torch.full_like(self.sparsities, best)
         if kind != "network":
             self.trees = Trees.fit(train, validation, self.classes, int(rng.integers(2**31)))
         self.blend = Blend.choose(self._members(validation.known, checked, kind), validation.labels, patients[1], kind)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ras_cli.spec.front import Point
 
-_NEARLY_ALL = 0.99
+_NEARLY_ALL = 0.998
 """The top level should pay for this share of what the best protocol gains."""
 _NEARLY_BEST = 0.05
 

@@ -17,7 +17,7 @@ from ras_cli.core.sensing.policy import ANCHORS, WIDTH, SensingPolicy
 from ras_cli.core.sensing.reward import HINDSIGHT, Draw, score
 from ras_cli.core.sensing.tradeoff import Tradeoff
 
-_ROUNDS = 40
+_ROUNDS = 30
 _ROWS = 25_000
 """Replayed in a round for a cohort of as many rows; up to twice as many, or half, for others."""
 _COPIES = 4
