@@ -71,8 +71,11 @@ def _latest(marked: NDArray[np.bool_]) -> NDArray[np.int64]:
 def _order(owner: NDArray[np.int64], time: NDArray[np.float64]) -> NDArray[np.int64] | None:
     """None if they are in order already."""
     step = np.diff(owner)
-    if ((step > 0) | ((step == 0) & (time[1:] >= time[:-1]))).all():
+    descents = np.count_nonzero((step < 0) | ((step == 0) & (time[1:] < time[:-1])))
+    if not descents:
         return None
+    if descents < len(owner) / 50:  # a few sorted runs, which a stable sort only has to merge
+        return np.argsort(owner + 1j * time, kind="stable")
     by_time = np.argsort(time)
     narrow = owner.astype(np.min_scalar_type(owner.max()))  # 16 bits or fewer sort in linear time
     return by_time[np.argsort(narrow[by_time], kind="stable")]
