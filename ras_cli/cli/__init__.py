@@ -24,6 +24,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if sys.argv[1:2] in (["ingest"], ["schedule"], ["predict"], ["show"]):
         sys.meta_path.insert(0, _WithoutPandas())
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's products are slim, and its idle threads spin
     gc.set_threshold(100_000)  # importing torch makes objects by the hundred thousand, and none of them is garbage
     code = exit_code(sys.argv[1:])
     gc.freeze()  # nor is it worth searching them on the way out

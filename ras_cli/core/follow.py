@@ -11,10 +11,10 @@ from ras_cli.core.cohort import Cohort, latest_row
 from ras_cli.core.predictor import Predictor
 from ras_cli.core.strategy import Situation
 
-_BLOCK = 16
-"""Rows of one history per call of the predictor."""
-_ROWS = 16_384
-"""Rows per call in all; few enough to stay in the processor's cache."""
+_ROWS = 32_768
+"""Rows per call of the predictor; few enough to stay in the processor's cache."""
+_SHORTEST, _LONGEST = 4, 32
+"""Rows of one history per call. The solver's overhead is per step, so many histories take a few steps at a time."""
 
 
 def news(cohort: Cohort, restated: NDArray[np.bool_]) -> NDArray[np.float32]:
@@ -45,12 +45,11 @@ def _states(
     """Blocks of (rows (n, length), which of them are real, the state after each), grouping like lengths."""
     values, order = news(cohort, restated), np.argsort(-cohort.lengths, kind="stable")
     while len(order):
-        group, order = np.split(order, [_ROWS // min(_BLOCK, cohort.lengths[order[0]])])
+        group, order = np.split(order, [_ROWS // _SHORTEST])
         first, lengths = cohort.offsets[group], cohort.lengths[group]
-        state = predictor.start(len(group))
-        for start in range(0, lengths[0], _BLOCK):
-            going = np.count_nonzero(lengths > start)
-            places = np.arange(start, min(start + _BLOCK, lengths[0]))
+        state, start = predictor.start(len(group)), 0
+        while going := np.count_nonzero(lengths > start):
+            places = np.arange(start, min(start + min(_ROWS // going, _LONGEST), lengths[0]))
             real = places < lengths[:going, None]
             rows = first[:going, None] + np.minimum(places, lengths[:going, None] - 1)
             block = values[rows]
@@ -58,7 +57,7 @@ def _states(
             time = to_tensor(cohort.elapsed[rows], predictor.device)
             states = predictor.advance(state[:going], time, to_tensor(block, predictor.device))
             yield rows, real, states
-            state = states[:, -1]
+            state, start = states[:, -1], places[-1] + 1
 
 
 def risks(predictor: Predictor, cohort: Cohort, restated: NDArray[np.bool_], classes: int) -> NDArray[np.float32]:

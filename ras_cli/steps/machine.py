@@ -12,7 +12,7 @@ def use_threads(threads: int | None) -> None:
         return
     if threads < 1:
         raise UsageError("--threads is at least 1.")
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)))
     import pyarrow as pa
 
     pa.set_cpu_count(threads)
