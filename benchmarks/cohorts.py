@@ -1,7 +1,7 @@
 """`ras` beside logistic regression and LightGBM on real cohorts: pbc pooled over five folds, sepsis on its test split.
 
 The peers read each column's latest value and the time; LightGBM also reads the change over six rows. They follow fixed
-protocols on the recorded visits, so they are told which orders the record answered, and `ras` is not.
+protocols on the recorded visits, and so does `ras`'s predictor beside them. Its strategies must name a date instead.
 """
 
 from argparse import ArgumentParser
@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.markdown import show
 from ras_cli.core.cohort import UNLABELLED, Cohort, Split, latest_row
 from ras_cli.core.evidence.ranking import auroc
-from ras_cli.core.evidence.runs import best_fixed, of_kind
+from ras_cli.core.evidence.runs import best_fixed
 from ras_cli.core.front import choose
 from ras_cli.core.model import Fitted, Model
 from ras_cli.core.pricing import Pricing
@@ -43,7 +43,7 @@ class Study:
     """Of the `fold` column. None: the study's own split."""
     budgets: tuple[float, ...]
     protocols: dict[str, tuple[tuple[str, ...] | None, int]]
-    """The peers': which tests (None: all), at every so many of the recorded visits."""
+    """Which tests (None: all), at every so many of the recorded visits."""
 
 
 STUDIES = {
@@ -51,7 +51,11 @@ STUDIES = {
         "pbc.csv",
         5,
         (400, 250, 170),
-        {"as recorded": (None, 1), "liver panel": (("liver_panel",), 1), "every second one": (("liver_panel",), 2)},
+        {
+            "as recorded": (None, 1),
+            "liver panel at every visit": (("liver_panel",), 1),
+            "liver panel at every second": (("liver_panel",), 2),
+        },
     ),
     "sepsis": Study("sepsis.parquet", 0, (150, 50), {"as recorded": (None, 1), "no tests": ((), 1)}),
 }
@@ -67,10 +71,23 @@ def splits(cohort: Cohort, study: Study, seed: int) -> Iterator[Cohort]:
         yield replace(cohort, split=split)
 
 
+def in_step(ingested: Ingested, cohort: Cohort, study: Study) -> Iterator[tuple[str, Cohort, NDArray[np.float64]]]:
+    """By protocol: the cohort with only the results that it orders, and each test patient's cost."""
+    pricing = Pricing(ingested.task, ingested.terms)
+    catalogue, visit = pricing.catalogue, np.arange(len(cohort.time)) - cohort.offsets[cohort.owner]
+    for protocol, (tests, every) in study.protocols.items():
+        ordered = (visit % every == 0)[:, None] & catalogue.mask(catalogue.names if tests is None else tests)
+        values = np.where(catalogue.columns(ordered) | catalogue.free, cohort.values, np.nan)
+        cost = np.bincount(cohort.owner, pricing.bill(ordered & cohort.done))[cohort.split == Split.TEST]
+        yield protocol, replace(cohort, values=values), cost
+
+
 def ours(ingested: Ingested, cohort: Cohort, study: Study, seed: int) -> Results:
     task, training = ingested.task, Training(seed=seed)
     model = Model.fit(Fitted.fit(task, cohort, training), ingested.terms, cohort, training)
-    points = {"ras, as recorded": of_kind(model.front, "recorded"), "ras, no tests": of_kind(model.front, "none")}
+    for protocol, thinned, cost in in_step(ingested, cohort, study):
+        yield f"ras's predictor, {protocol}", model.fitted.predict(thinned.part(Split.TEST))[:, task.target.alert], cost
+    points = {}
     for budget in (Budget(amount=amount) for amount in study.budgets):
         chosen = points[f"ras, budget {budget.amount:g}"] = choose(model.front, budget)
         points[f"Best fixed protocol, budget {budget.amount:g}"] = best_fixed(model.front, chosen, budget)
@@ -80,15 +97,12 @@ def ours(ingested: Ingested, cohort: Cohort, study: Study, seed: int) -> Results
 
 
 def peers(ingested: Ingested, cohort: Cohort, study: Study, seed: int) -> Results:
-    pricing, split = Pricing(ingested.task, ingested.terms), cohort.split[cohort.owner]
-    catalogue, first = pricing.catalogue, cohort.offsets[cohort.owner]
+    split, first = cohort.split[cohort.owner], cohort.offsets[cohort.owner]
     ill, rows = cohort.labels == ingested.task.target.alert, np.arange(len(cohort.time))
     train, validation = ((split == part) & (cohort.labels != UNLABELLED) for part in (Split.TRAIN, Split.VALIDATION))
-    for protocol, (tests, every) in study.protocols.items():
-        ordered = ((rows - first) % every == 0)[:, None] & catalogue.mask(catalogue.names if tests is None else tests)
-        source = latest_row(~np.isnan(cohort.values) & (catalogue.columns(ordered) | catalogue.free))
-        latest = np.where(source >= first[:, None], np.take_along_axis(cohort.values, source, axis=0), np.nan)
-        cost = np.bincount(cohort.owner, pricing.bill(ordered & cohort.done))[cohort.split == Split.TEST]
+    for protocol, thinned, cost in in_step(ingested, cohort, study):
+        source = latest_row(~np.isnan(thinned.values))
+        latest = np.where(source >= first[:, None], np.take_along_axis(thinned.values, source, axis=0), np.nan)
 
         scaled = Scaler(ingested.task.columns).fit(latest[train])(torch.from_numpy(latest)).nan_to_num().numpy()
         inputs = np.column_stack([scaled, cohort.elapsed / cohort.elapsed[train].std()])
@@ -104,7 +118,8 @@ def peers(ingested: Ingested, cohort: Cohort, study: Study, seed: int) -> Result
 
 def one_seed(folder: Path, seed: int, only_ras: bool) -> Iterator[tuple[str, dict[str, float]]]:
     study, settings = STUDIES[folder.name], YAML(typ="safe").load(folder / "study.yaml")
-    ingested = ingest(Source([folder / study.file]), folder / "costs.yaml", settings | {"subgroups": ["fold"]})
+    settings["subgroups"] = ["fold"] if study.folds else []
+    ingested = ingest(Source([folder / study.file]), folder / "costs.yaml", settings)
     found = defaultdict(list)
     for cohort in splits(ingested.cohort, study, seed):
         labels = cohort.part(Split.TEST).labels

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score, roc_auc_score
 
+from benchmarks.markdown import show
 from benchmarks.panels_peers import CLASSIFIERS, Fold, classify, cwcf
 from ras_cli import Project
 from ras_cli.core.cohort import Cohort, Split
@@ -34,6 +35,7 @@ class Study:
 
 
 STUDIES = {"ferritin": Study(("cbc", "tsat"), (40, 33, 20)), "thyroid": Study(("TSH", "T3"), (27, 24, 20))}
+FORMATS = {"F1": ".3f", "AUROC": ".3f", "Cost": ".2f"}
 
 
 def with_split(table: pd.DataFrame, fold: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -115,6 +117,11 @@ def one_fold(folder: Path, fold: int, seed: int, threads: int, only_ras: bool) -
     yield from ((name, outcome.assign(ill=ill)) for name, outcome in (rows | ours).items())
 
 
+def figures(pooled: pd.DataFrame) -> dict[str, float]:
+    f1, auroc = f1_score(pooled["ill"], pooled["alert"]), roc_auc_score(pooled["ill"], pooled["risk"])
+    return dict(zip(FORMATS, (f1, auroc, pooled["cost"].mean()), strict=True))
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds ferritin/ and thyroid/")
@@ -128,11 +135,7 @@ def main() -> None:
         for fold in range(5):
             for name, outcome in one_fold(options.data / cohort, fold, options.seed, options.threads, options.only_ras):
                 rows[name].append(outcome)
-        print(f"\n| {cohort} | F1 | AUROC | Cost |\n|---|---|---|---|")
-        for name, outcomes in rows.items():
-            pooled = pd.concat(outcomes)
-            f1, auroc = f1_score(pooled["ill"], pooled["alert"]), roc_auc_score(pooled["ill"], pooled["risk"])
-            print(f"| {name} | {f1:.3f} | {auroc:.3f} | {pooled['cost'].mean():.2f} |", flush=True)
+        show(cohort, ((name, figures(pd.concat(outcomes))) for name, outcomes in rows.items()), FORMATS)
 
 
 if __name__ == "__main__":

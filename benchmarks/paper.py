@@ -41,6 +41,7 @@ TABLE_3 = {
     "RAS": (0.730, 0.560, 8.614, 0.820, 1.370, 1.192),
 }
 """As published: ROC, PRC, cost and three delays."""
+_AREAS = {"ROC": auroc, "PRC": average_precision}
 
 
 @dataclass(frozen=True)
@@ -76,16 +77,19 @@ class Trial:
         on a grid of 200 times, at whose end a missed alert counts."""
         rollout, alert = method.on(self.cohort, "interpolated"), method.model.fitted.task.target.alert
         trace, steps, grid = self.against_truth(rollout.trace), rollout.steps, np.linspace(0, self.horizon, 200)
-        held, labels = steps.probabilities[rollout.read_from], trace.labels
-        classes = [(risk[labels != UNLABELLED], labels[labels != UNLABELLED] == k) for k, risk in enumerate(held.T)]
-        areas = (np.mean([area(*each) for each in classes]) for area in (auroc, average_precision))
         risk = _on_grid(grid, steps.now, steps.probabilities[:, alert], np.flatnonzero(rollout.last) + 1, linear=False)
         reference = _on_grid(grid, trace.time, trace.reference[:, alert], trace.offsets[1:], self.truth is not None)
         delays = []
         for threshold in self.thresholds:
             first, due = (np.where(each >= threshold, grid, self.horizon).min(axis=1) for each in (risk, reference))
             delays.append(np.abs(first - due)[reference.max(axis=1) >= threshold].mean() / self.unit)
-        return dict(zip(self.columns, (*areas, trace.cost.mean(), *delays), strict=True))
+        held = self.areas(steps.probabilities[rollout.read_from])
+        return held | dict(zip(self.columns[2:], (trace.cost.mean(), *delays), strict=True))
+
+    def areas(self, probabilities: NDArray[np.float32]) -> dict[str, float]:
+        labels, known = self.cohort.labels, self.cohort.labels != UNLABELLED
+        classes = [(risk[known], labels[known] == k) for k, risk in enumerate(probabilities.T)]
+        return {name: np.mean([area(*each) for each in classes]) for name, area in _AREAS.items()}
 
     def front(self, name: str) -> list[Trace]:
         return list(self.methods[name].model.traces(self.methods[name].front, self.cohort))
@@ -114,12 +118,13 @@ def show_tables(trials: list[Trial], published: dict[str, tuple[float, ...]]) ->
     columns = trials[0].columns
     formats = dict.fromkeys(columns, ".3f") | {"Cost": ".2f"}
     rows = [(f"{name}, as published", dict(zip(columns, row, strict=True))) for name, row in published.items()]
+    rows += [("The true probability", trial.areas(trial.truth)) for trial in trials if trial.truth is not None]
     show("The paper's definitions", rows + [(n, t.theirs(m)) for t in trials for n, m in t.methods.items()], formats)
     rows = [(name, trial.ours(method)) for trial in trials for name, method in trial.methods.items()]
     show("Our definitions", rows, formats | {"Missed": ".1%", "False alerts": ".1%"})
 
 
-def show_tail(trials: list[Trial], costs: tuple[float, ...] = (1.25, 1.5, 2, 2.5)) -> None:
+def show_tail(trials: list[Trial], costs: tuple[float, ...] = (0.5, 1, 1.5, 2)) -> None:
     """The gap and its tail at equal cost, read off each method's front. A cost that it does not reach is left empty."""
     rows = []
     for trial, name in ((trial, name) for trial in trials for name in ("Risk-neutral", "Pure tail", "ras")):

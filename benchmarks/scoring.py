@@ -16,7 +16,7 @@ print(rows, time.perf_counter() - start)
 
 
 def score(case: str, feed: Path, project: Path, repeats: int, *, pipe: bool = False) -> None:
-    reading = best_of(repeats, python(_READ, feed))
+    reading = best_of(3, python(_READ, feed))  # a first read is slow, which would flatter ras
     rows, read = map(float, reading.stdout.split())
     print(f"{case}: {rows:,.0f} rows; pyarrow reads them in {read:.2f} s, or {reading.wall:.2f} s as a process")
     for command in ("schedule", "predict"):
