@@ -59,17 +59,16 @@ class Fitted:
         return replace(fitted, threshold=alert_threshold(risk, positive, task.target))
 
     def export(self) -> Weights:
-        weights = self.predictor.export()
         answers = {f"answers.{part.name}": torch.tensor(getattr(self.answers, part.name)) for part in fields(Answers)}
         threshold = torch.tensor(self.threshold, dtype=torch.float64)
-        return Weights({**weights.tensors, **answers, "alert_threshold": threshold}, weights.texts)
+        return {**self.predictor.export(), **answers, "alert_threshold": threshold}
 
     @staticmethod
     def load(task: Task, weights: Weights, device: str = "cpu") -> "Fitted":
-        tensors = dict(weights.tensors)
+        tensors = dict(weights)
         answers = Answers(*(tensors.pop(f"answers.{part.name}").numpy() for part in fields(Answers)))
         threshold = tensors.pop("alert_threshold").item()
-        predictor = method_for(task).load_predictor(task, Weights(tensors, weights.texts), torch.device(device))
+        predictor = method_for(task).load_predictor(task, tensors, torch.device(device))
         return Fitted(task, predictor, answers, threshold)
 
     @cached_property

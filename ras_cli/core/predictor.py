@@ -1,18 +1,12 @@
 """What every outcome predictor offers."""
 
-from dataclasses import dataclass, field
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
-
-@dataclass(frozen=True)
-class Weights:
-    """A trained module in the only forms that are stored: tensors, and text such as JSON."""
-
-    tensors: dict[str, Tensor]
-    texts: dict[str, str] = field(default_factory=dict)
+Weights = dict[str, Tensor]
+"""A trained module in the only form that is stored."""
 
 
 class Predictor(Protocol):

@@ -1,4 +1,4 @@
-"""A trained module as files: its tensors as safetensors, and each of its texts by itself."""
+"""A trained module as files."""
 
 from collections.abc import Mapping
 
@@ -6,15 +6,14 @@ import safetensors.torch
 
 from ras_cli.core.predictor import Weights
 
-_TENSORS = "weights.safetensors"
+_FILE = "weights.safetensors"
 
 
 def encode(weights: Weights) -> dict[str, bytes]:
     """The files' contents, by name."""
-    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in weights.tensors.items()}
-    return {_TENSORS: safetensors.torch.save(tensors)} | {name: text.encode() for name, text in weights.texts.items()}
+    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in weights.items()}
+    return {_FILE: safetensors.torch.save(tensors)}
 
 
 def decode(files: Mapping[str, bytes]) -> Weights:
-    texts = {name: content.decode() for name, content in files.items() if name != _TENSORS}
-    return Weights(safetensors.torch.load(files[_TENSORS]), texts)
+    return safetensors.torch.load(files[_FILE])

@@ -108,5 +108,5 @@ def test_training_never_reads_the_test_split_and_repeats_exactly(make):
         for records in (cohort, replace(cohort, values=values, labels=labels))
     )
     assert first.front == second.front
-    for export in (lambda model: model.fitted.export().tensors, lambda model: model.export().tensors):
+    for export in (lambda model: model.fitted.export(), lambda model: model.export()):
         torch.testing.assert_close(export(first), export(second), rtol=0, atol=0)

@@ -94,7 +94,7 @@ class PanelPredictor(nn.Module):
 
     def export(self) -> Weights:
         trees = {"trees.splits": self.trees.splits.cpu(), "trees.leaves": self.trees.leaves.cpu()}
-        return Weights(tensors_of(self) | trees)
+        return tensors_of(self) | trees
 
     def learn(
         self, train: Examples, validation: Examples, patients: tuple[int, int], kind: str, rng: np.random.Generator
@@ -145,7 +145,7 @@ def fit_predictor(
 
 
 def load_predictor(task: Task, weights: Weights, device: torch.device) -> PanelPredictor:
-    tensors, predictor = dict(weights.tensors), PanelPredictor(task)
+    tensors, predictor = dict(weights), PanelPredictor(task)
     predictor.trees = Trees(tensors.pop("trees.splits"), tensors.pop("trees.leaves")).to(device)
     predictor.load_state_dict(tensors)
     return predictor.to(device)

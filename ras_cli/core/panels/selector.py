@@ -90,12 +90,12 @@ class PanelPolicy:
         return likeliest
 
     def export(self) -> Weights:
-        tuned = {} if self.predictor is None else self.predictor.export().tensors
-        return Weights(tensors_of(self.selector) | {_TUNED + name: tensor for name, tensor in tuned.items()})
+        tuned = {} if self.predictor is None else self.predictor.export()
+        return tensors_of(self.selector) | {_TUNED + name: tensor for name, tensor in tuned.items()}
 
 
 def load_policy(task: Task, terms: Terms, weights: Weights, device: torch.device) -> PanelPolicy:
-    selector, tensors = Selector(task), weights.tensors
-    selector.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith(_TUNED)})
-    tuned = {name.removeprefix(_TUNED): tensor for name, tensor in tensors.items() if name.startswith(_TUNED)}
-    return PanelPolicy(selector.to(device), load_predictor(task, Weights(tuned), device) if tuned else None)
+    selector = Selector(task)
+    selector.load_state_dict({name: tensor for name, tensor in weights.items() if not name.startswith(_TUNED)})
+    tuned = {name.removeprefix(_TUNED): tensor for name, tensor in weights.items() if name.startswith(_TUNED)}
+    return PanelPolicy(selector.to(device), load_predictor(task, tuned, device) if tuned else None)

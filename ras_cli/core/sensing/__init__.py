@@ -14,11 +14,11 @@ __all__ = ["fit_policy", "fit_predictor", "load_policy", "load_predictor"]
 
 def load_predictor(task: Task, weights: Weights, device: torch.device) -> CdePredictor:
     predictor = CdePredictor(task)
-    predictor.load_state_dict(weights.tensors)
+    predictor.load_state_dict(weights)
     return predictor.requires_grad_(False).to(device)
 
 
 def load_policy(task: Task, terms: Terms, weights: Weights, device: torch.device) -> SensingPolicy:
     policy = SensingPolicy(task)
-    policy.load_state_dict(weights.tensors)
+    policy.load_state_dict(weights)
     return policy.requires_grad_(False).to(device)

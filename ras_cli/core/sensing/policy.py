@@ -136,4 +136,4 @@ class SensingPolicy(nn.Module):
         return strategy
 
     def export(self) -> Weights:
-        return Weights(tensors_of(self))
+        return tensors_of(self)

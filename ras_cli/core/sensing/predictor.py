@@ -123,4 +123,4 @@ class CdePredictor(nn.Module):
         return (logits * self.sharpness + self.shift[:, None]).softmax(dim=0).T
 
     def export(self) -> Weights:
-        return Weights(tensors_of(self))
+        return tensors_of(self)
