@@ -48,7 +48,7 @@ def _states(
         group, order = np.split(order, [_ROWS // _SHORTEST])
         first, lengths = cohort.offsets[group], cohort.lengths[group]
         state, start = predictor.start(len(group)), 0
-        while going := np.count_nonzero(lengths > start):
+        while going := int(np.count_nonzero(lengths > start)):
             places = np.arange(start, min(start + min(_ROWS // going, _LONGEST), lengths[0]))
             real = places < lengths[:going, None]
             rows = first[:going, None] + np.minimum(places, lengths[:going, None] - 1)

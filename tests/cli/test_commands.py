@@ -140,6 +140,13 @@ def test_a_closed_pipe_ends_quietly(spawn, project, trained):
     assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+def test_the_whole_job_as_a_process_of_its_own(ras, spawn):
+    ras("sample", "adni", "--size", 40)
+    process = spawn("run", "adni.csv", "--costs", "costs.yaml", "--quiet")
+    table, messages = process.communicate()
+    assert (process.returncode, messages, table.count(",true,")) == (0, "", 1)
+
+
 def test_shell_completion(spawn):
     asking = {"_RAS_COMPLETE": "complete_bash", "COMP_WORDS": "ras train-p", "COMP_CWORD": "1"}
     assert spawn(env=os.environ | asking).communicate()[0].split() == ["train-predictor", "train-policy"]
