@@ -117,13 +117,15 @@ class Model:
     def fit(fitted: Fitted, terms: Terms, cohort: Cohort, training: Training, progress: Progress = silent) -> "Model":
         train, validation = _learning_parts(cohort, training.seed)
 
-        def survey(fitted: Fitted, rows: int) -> Survey:
-            patients = validation.sample(rows, np.random.default_rng(training.seed))
+        def survey(fitted: Fitted, part: Cohort = validation, rows: int = _VALIDATION_ROWS) -> Survey:
+            patients = part.sample(rows, np.random.default_rng(training.seed))
             return Survey(fitted.replay(terms, patients, training.seed), fitted.threshold, training)
 
         progress("Searching fixed protocols", 0)
-        protocols = survey(fitted, _SEARCH_ROWS).search()
-        measure = survey(fitted, _VALIDATION_ROWS)
+        # The best of hundreds of protocols on a few validation patients would beat the policy there by luck alone.
+        # But one visit is judged by labels, and the predictor knows those of the training patients.
+        protocols = survey(fitted, train if fitted.task.timing else validation, _SEARCH_ROWS).search()
+        measure = survey(fitted)
         none, *fixed = measure.protocols([NO_TESTS, *protocols])
         progress("Searching fixed protocols", 1)
         lesson = Lesson(
@@ -134,7 +136,7 @@ class Model:
         progress("Measuring the front", 0)
         if policy.predictor is not None:
             fitted = replace(fitted, predictor=policy.predictor)
-            measure = survey(fitted, _VALIDATION_ROWS)
+            measure = survey(fitted)
             fixed = measure.protocols(protocols)
         simple = *undominated(fixed), *measure.landmarks(terms)
         points = *measure.sweep(policy, [point for point in simple if point.eligible]), *simple

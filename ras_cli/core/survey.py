@@ -1,4 +1,4 @@
-"""Measures strategies on validation patients, and so draws up the front."""
+"""Measures strategies on a replay, and so draws up the front."""
 
 from collections.abc import Sequence
 from itertools import pairwise
