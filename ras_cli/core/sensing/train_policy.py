@@ -1,9 +1,10 @@
-"""Learns the whole front in one run of PPO, on replays of the training patients at all levels at once."""
+"""Learns the whole front by PPO, on replays of the training patients at all levels at once."""
 
 import numpy as np
 import torch
 from scipy.special import logit
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ras_cli.core import ppo, sampling
 from ras_cli.core.fixed import NO_TESTS, Fixed
@@ -18,6 +19,8 @@ from ras_cli.core.sensing.reward import HINDSIGHT, Draw, score
 from ras_cli.core.sensing.tradeoff import Tradeoff
 
 _ROUNDS = 30
+_FEW = 600
+"""Training patients. Half as many get two runs, and a third as many three."""
 _ROWS = 25_000
 """Replayed in a round for a cohort of as many rows; up to twice as many, or half, for others."""
 _COPIES = 4
@@ -30,19 +33,25 @@ _DISCOUNT, _DECAY = 0.99, 0.9
 
 
 def fit_policy(lesson: Lesson, progress: Progress) -> SensingPolicy:
-    trainer = _Trainer(lesson)
-    trainer.policy.standardise(trainer.collect()[2].observed, len(lesson.train.cohort))
-    for done in np.arange(_ROUNDS) / _ROUNDS:
-        progress("Learning the policy", done)
-        trainer.update(*trainer.collect(), left=1 - done)
+    """On a small cohort the luck of a run counts for much, so several from one start have their weights averaged."""
+    rng, patients = np.random.default_rng(lesson.training.seed), len(lesson.train.cohort)
+    trainers = [_Trainer(lesson, rng) for _ in range(np.clip(round(_FEW / patients), 1, 3))]
+    policy, observed = trainers[0].policy, trainers[0].collect()[2].observed
+    for run, trainer in enumerate(trainers):
+        trainer.policy.standardise(observed, patients)
+        for done in np.arange(_ROUNDS) / _ROUNDS:
+            progress("Learning the policy", (run + done) / len(trainers))
+            trainer.update(*trainer.collect(), left=1 - done)
+    weights = [parameters_to_vector(trainer.policy.parameters()) for trainer in trainers]
+    vector_to_parameters(torch.stack(weights).mean(dim=0), policy.parameters())
     progress("Learning the policy", 1)
-    return trainer.policy.requires_grad_(False)
+    return policy.requires_grad_(False)
 
 
 class _Trainer:
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, lesson: Lesson, rng: np.random.Generator) -> None:
         self._replay, self._training = replay, training = lesson.train, lesson.training
-        self._rng, self._device = np.random.default_rng(training.seed), replay.predictor.device
+        self._rng, self._device = rng, replay.predictor.device
         self._tradeoff = Tradeoff(lesson.fixed[0], lesson.fixed[1:])
         with seeded(training.seed):
             self.policy = SensingPolicy(replay.task).to(self._device)
