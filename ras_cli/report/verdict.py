@@ -8,6 +8,7 @@ from ras_cli.spec.evaluation import SMALLEST_GROUP, Assessment, Evaluation
 
 _FEW_CASES = 50
 _FEW_FRESH = 0.5
+_MANY_MISSED = 0.1
 _LITTLE_GAIN = 0.02
 """Tests add little when the whole interval of their gain in AUROC lies below this."""
 _CLOCK_AUROC = 0.6
@@ -162,6 +163,14 @@ def _cautions(evaluation: Evaluation) -> list[str]:
         if gain and gain.high < _LITTLE_GAIN and main.figures("chosen")["cost"].value:
             area = untested.figures["auroc"].value
             found.append(f"With no tests at all the AUROC is about the same ({area:.3f}), so tests add little here.")
+    for full in main.compared("full"):
+        missed = full.figures.get("missed")
+        if missed and missed.value > _MANY_MISSED and not Words(evaluation).one_visit:
+            found.append(
+                f"Even every test at the shortest interval misses {percent(missed.value)} of the alerts here. The "
+                "records answer a planned visit with an older or a simulated result, so part of what is given up comes "
+                "from them, and not from testing less."
+            )
     fresh = main.figures("chosen").get("fresh")
     if fresh and fresh.value < _FEW_FRESH:
         found.append(

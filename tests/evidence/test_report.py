@@ -99,6 +99,15 @@ def test_tests_that_clearly_add_little_are_a_caution(over_time, high, warned):
     assert any("tests add little" in caution for caution in cautions) == warned
 
 
+@pytest.mark.parametrize(("missed", "warned"), [(0.02, False), (0.2, True)])
+def test_alerts_that_even_full_testing_misses_are_a_caution(over_time, missed, warned):
+    figures = {"figures": {"missed": Estimate(value=missed, low=0, high=0.4)}}
+    results = tuple(r.model_copy(update=figures) if r.role == "full" else r for r in over_time.held_out.results)
+    held_out = over_time.held_out.model_copy(update={"results": results})
+    cautions = verdict(over_time.model_copy(update={"held_out": held_out})).cautions
+    assert any("misses 20% of the alerts" in caution for caution in cautions) == warned
+
+
 def test_numbers_as_people_read_them():
     assert [number(value) for value in (0, 0.012345, 2.5, 100, 12345.6)] == ["0", "0.0123", "2.5", "100", "12,346"]
     assert [percent(share) for share in (0, 0.004, 0.25, 0.996, 1)] == ["0%", "0.4%", "25%", "99.6%", "100%"]
