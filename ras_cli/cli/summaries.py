@@ -101,11 +101,9 @@ def holdings(folder: Folder, generation: Generation) -> list[str]:
     manifest, parts = generation.manifest, Status.of(folder, generation).parts
     job = "followed over time" if generation.task.timing else "for one-visit diagnosis"
     cohort = manifest.cohort
+    size = f"{cohort.histories:,} histories, {cohort.rows:,} rows, {len(cohort.task.tests)} tests"
     details = {
-        (
-            "cohort",
-            "ready",
-        ): f"{cohort.histories:,} histories, {cohort.rows:,} rows, {len(cohort.task.tests)} tests, {job}",
+        ("cohort", "ready"): f"{size}, {job}",
         ("predictor", "ready"): manifest.predictor and f"seed {manifest.predictor.training.seed}",
         ("policy", "ready"): manifest.policy and _settings(manifest.policy.training),
         ("report", "ready"): str(folder.report),
@@ -123,7 +121,8 @@ def _spend(point: Point, generation: Generation) -> str:
     from ras_cli.report.words import number
 
     timing, follow_up = generation.task.timing, generation.policy.front.follow_up
-    spend = " ".join(filter(None, [number(point.cost), generation.terms.currency, "per patient"]))
+    each = "per episode" if generation.reading.study.episode else "per patient"
+    spend = " ".join(filter(None, [number(point.cost), generation.terms.currency, each]))
     if timing and timing.year and follow_up >= timing.year / 2:
         spend += f" ({number(point.cost * timing.year / follow_up)}/year)"
     return spend

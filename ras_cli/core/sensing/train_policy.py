@@ -19,8 +19,8 @@ from ras_cli.core.sensing.reward import HINDSIGHT, Draw, score
 from ras_cli.core.sensing.tradeoff import Tradeoff
 
 _ROUNDS = 30
-_FEW = 600
-"""Training patients. Half as many get two runs, and a third as many three."""
+_FEW_ROWS = 4000
+"""A cohort of half as many gets two runs, and of a third as many three."""
 _ROWS = 25_000
 """Replayed in a round for a cohort of as many rows; up to twice as many, or half, for others."""
 _COPIES = 4
@@ -34,11 +34,11 @@ _DISCOUNT, _DECAY = 0.99, 0.9
 
 def fit_policy(lesson: Lesson, progress: Progress) -> SensingPolicy:
     """On a small cohort the luck of a run counts for much, so several from one start have their weights averaged."""
-    rng, patients = np.random.default_rng(lesson.training.seed), len(lesson.train.cohort)
-    trainers = [_Trainer(lesson, rng) for _ in range(np.clip(round(_FEW / patients), 1, 3))]
+    rng, cohort = np.random.default_rng(lesson.training.seed), lesson.train.cohort
+    trainers = [_Trainer(lesson, rng) for _ in range(np.clip(round(_FEW_ROWS / len(cohort.time)), 1, 3))]
     policy, observed = trainers[0].policy, trainers[0].collect()[2].observed
     for run, trainer in enumerate(trainers):
-        trainer.policy.standardise(observed, patients)
+        trainer.policy.standardise(observed, len(cohort))
         for done in np.arange(_ROUNDS) / _ROUNDS:
             progress("Learning the policy", (run + done) / len(trainers))
             trainer.update(*trainer.collect(), left=1 - done)
