@@ -1,12 +1,12 @@
 """The defaults on synthetic cohorts of other shapes, judged on fresh patients.
 
 Each row gives the worst of the seeds. A budget is a tenth of `full`. `Kept` is the share of the gap of `none` that a
-strategy closes. `Used` is the least share of a budget that is spent, over the range of the learned front.
+strategy closes. `Used` is the share of a budget that is spent: its mean over budgets spread evenly in ratio along
+the front, and its least.
 """
 
 from argparse import ArgumentParser
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -69,14 +69,14 @@ SHAPES = {
     "Useless tests nearly free": Shape(noise_price=0.5),
     "Prices times 1,000": Shape(prices=1000),
 }
-FORMATS = {"Kept": ".0%", "Kept, best fixed": ".0%", "Spent on noise": ".0%", "Used": ".0%", "Seconds": ".0f"}
+FORMATS = dict.fromkeys(("Kept", "Kept, best fixed", "Spent on noise", "Used", "Used, least"), ".0%")
 
 
 def one_seed(shape: Shape, seed: int) -> dict[str, float]:
-    rng, training, start = np.random.default_rng(seed), Training(seed=seed), perf_counter()
+    rng, training = np.random.default_rng(seed), Training(seed=seed)
     ingested = ingest(Source([shape.table(shape.patients, rng)]), shape.costs, {"interval": {"min": 1, "max": 6}})
     model = Model.fit(Fitted.fit(ingested.task, ingested.cohort, training), ingested.terms, ingested.cohort, training)
-    seconds, front, budget = perf_counter() - start, model.front, Budget(amount=120 * shape.prices)
+    front, budget = model.front, Budget(amount=120 * shape.prices)
     fresh, chosen = read_labelled(Source([shape.table(3000, rng)]), ingested.reading).cohort, choose(front, budget)
     ours, fixed, none = model.traces([chosen, best_fixed(front, chosen, budget), of_kind(front, "none")], fresh)
     kept = (1 - figures(trace, 1, 0.5).gap / figures(none, 1, 0.5).gap for trace in (ours, fixed))
@@ -87,8 +87,9 @@ def one_seed(shape: Shape, seed: int) -> dict[str, float]:
     costs = np.array(
         [p.cost for before, p in zip(useful[:1] + useful, useful, strict=False) if before.quality < enough]
     )
-    used = (costs[:-1] / costs[1:]).min(initial=1)
-    return dict(zip(FORMATS, (*kept, spend @ noise / max(spend.sum(), 1e-9), used, seconds), strict=True))
+    steps = np.append(costs[:-1] / costs[1:], 1 - 1e-9)
+    used = (1 - steps).sum() / -np.log(steps).sum(), steps.min()
+    return dict(zip(FORMATS, (*kept, spend @ noise / max(spend.sum(), 1e-9), *used), strict=True))
 
 
 def main() -> None:
@@ -100,7 +101,7 @@ def main() -> None:
     rows = []
     for name in options.shapes:
         seeds = pd.DataFrame([one_seed(SHAPES[name], seed) for seed in options.seeds])
-        rows.append((name, {**seeds.min(), **seeds[["Spent on noise", "Seconds"]].max()}))
+        rows.append((name, {**seeds.min(), "Spent on noise": seeds["Spent on noise"].max()}))
     show("Cohort", rows, FORMATS)
 
 
