@@ -21,11 +21,14 @@ from ras_cli.core.predictor import Predictor
 from ras_cli.core.rollout import Rollout, Steps
 from ras_cli.core.rules import Rules, Ruling
 from ras_cli.core.strategy import Situation, Strategy
+from ras_cli.core.threads import side_by_side
 from ras_cli.core.trace import Trace, Visits
 from ras_cli.spec.task import Timing
 
-_BATCH_CELLS = 2**25
+_BATCH_CELLS = 2**24
 """Floats of predictor state that one batch may log."""
+_ROWS_TOGETHER = 2_000_000
+"""Rows of finished traces that may be held at a time."""
 
 
 class Replay:
@@ -86,14 +89,23 @@ class Replay:
 
     def traces(self, strategy: Strategy, variants: int) -> Iterator[Trace]:
         """The whole cohort under each variant of a strategy in turn."""
-        count, width = len(self.cohort), self.predictor.start(1).shape[1]
-        steps = len(self.cohort.time) * (1 if self.task.timing else len(self.task.tests))
-        together = max(1, _BATCH_CELLS // (steps * width))
+        count, together = len(self.cohort), max(1, _ROWS_TOGETHER // len(self.cohort.time))
         for first in range(0, variants, together):
             points = np.arange(first, min(first + together, variants))
-            histories, rng = np.tile(np.arange(count), len(points)), np.random.default_rng(self.seed)
-            trace = self.run(strategy, histories, points.repeat(count), rng).trace
-            yield from (trace.part(start, start + count) for start in range(0, len(trace), count))
+            yield from self._together(strategy, np.tile(np.arange(count), len(points)), points.repeat(count))
+
+    def _together(self, strategy: Strategy, histories: NDArray[np.int64], points: NDArray[np.int64]) -> Iterator[Trace]:
+        """A batch lasts as long as its longest episode, so those of like length go together, whatever their variant."""
+        steps = self.cohort.lengths[histories] * (1 if self.task.timing else len(self.task.tests))
+        order = np.argsort(-steps, kind="stable")
+        number = np.cumsum(steps[order]) * self.predictor.start(1).shape[1] // _BATCH_CELLS
+        batches = np.split(order, np.flatnonzero(np.diff(number)) + 1)
+
+        def replay(batch: NDArray[np.int64]) -> Trace:
+            return self.run(strategy, histories[batch], points[batch], np.random.default_rng(self.seed)).trace
+
+        trace = Trace.joined(list(side_by_side(replay, batches, torch.get_num_threads())))
+        return map(trace.take, np.argsort(order).reshape(-1, len(self.cohort)))
 
     @torch.no_grad()
     def run(

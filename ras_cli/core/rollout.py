@@ -80,7 +80,7 @@ class Rollout:
         first_read = shift[steps.episode] + steps.row + (steps.now > cohort.elapsed[steps.row])
         return np.cumsum(np.bincount(first_read, minlength=len(self.rows))) - 1
 
-    @cached_property
+    @property
     def trace(self) -> Trace:
         steps, time = self.steps, self._cohort.elapsed[self.rows]
         probabilities = steps.probabilities[self.read_from]

@@ -1,12 +1,13 @@
 """What a strategy did on a cohort. Rewards, figures, the front and the report read nothing else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ras_cli.core.cohort import UNLABELLED
+from ras_cli.core.cohort import UNLABELLED, offsets_of, spans
 
 _ROUNDING = 3e-7
 """A smaller divergence may be rounding alone, and must not pay for a test."""
@@ -64,18 +65,33 @@ class Trace:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def part(self, start: int, stop: int) -> "Trace":
-        """The histories from `start` up to `stop`."""
-        rows = slice(*self.offsets[[start, stop]])
-        made = slice(*np.searchsorted(self.visits.history, [start, stop]))
-        visits = Visits(*(getattr(self.visits, part.name)[made] for part in fields(Visits)))
+    @staticmethod
+    def joined(traces: Sequence["Trace"]) -> "Trace":
+        """The histories of each, one after another."""
+        starts = offsets_of(np.array([len(trace) for trace in traces]))
+        visits = [replace(t.visits, history=t.visits.history + start) for t, start in zip(traces, starts, strict=False)]
         return Trace(
-            self.offsets[start : stop + 1] - rows.start,
+            offsets_of(np.concatenate([np.diff(trace.offsets) for trace in traces])),
+            np.concatenate([trace.time for trace in traces]),
+            np.concatenate([trace.labels for trace in traces]),
+            np.concatenate([trace.probabilities for trace in traces]),
+            np.concatenate([trace.reference for trace in traces]),
+            Visits(*(np.concatenate([getattr(each, part.name) for each in visits]) for part in fields(Visits))),
+        )
+
+    def take(self, histories: NDArray[np.integer]) -> "Trace":
+        """These histories in this order."""
+        lengths = self.offsets[histories + 1] - self.offsets[histories]
+        first, stop = np.searchsorted(self.visits.history, [histories, histories + 1])
+        rows, made = spans(self.offsets[histories], lengths), spans(first, stop - first)
+        visits = Visits(*(getattr(self.visits, part.name).take(made, axis=0) for part in fields(Visits)))
+        return Trace(
+            offsets_of(lengths),
             self.time[rows],
             self.labels[rows],
-            self.probabilities[rows],
-            self.reference[rows],
-            replace(visits, history=visits.history - start),
+            self.probabilities.take(rows, axis=0),
+            self.reference.take(rows, axis=0),
+            replace(visits, history=np.arange(len(histories)).repeat(stop - first)),
         )
 
     @cached_property

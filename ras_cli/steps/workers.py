@@ -1,47 +1,24 @@
 """Where pieces of a feed are scored: on this machine's threads, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
-from itertools import chain, islice
-from typing import TypeVar
 
 import pyarrow as pa
 
+from ras_cli.core.ordered import In, Out, in_order
 from ras_cli.spec.errors import RasError, UsageError
-from ras_cli.tables.threads import in_order
-
-In = TypeVar("In")
-Out = TypeVar("Out")
-
-_MOST_THREADS = 4
-"""Each holds a piece in memory, and beyond this they mostly wait for the interpreter."""
 
 
 def spread(work: Callable[[In], Out], pieces: Iterable[In], scheduler: str | None = None) -> Iterator[Out]:
     """`map(work, pieces)`, in order, with only a few pieces in memory at a time."""
-    rest = iter(pieces)
-    head = list(islice(rest, 2))
-    if len(head) < 2 and scheduler is None:
-        yield from map(work, head)
-        return
-    with _cluster(scheduler) if scheduler else _threads() as (executor, width):
-        yield from in_order(executor, width, work, chain(head, rest))
+    from ras_cli.core.threads import side_by_side
 
-
-@contextmanager
-def _threads() -> Iterator[tuple[Executor, int]]:
-    """The cores are shared out between pieces, which keeps them busier than splitting each small product does."""
-    import torch
-
-    cores, before = pa.cpu_count(), torch.get_num_threads()
-    width = min(cores, _MOST_THREADS)
-    pool = ThreadPoolExecutor(width, initializer=torch.set_num_threads, initargs=(cores // width,))
-    try:
-        yield pool, width
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(before)
+    if scheduler is None:
+        yield from side_by_side(work, pieces, pa.cpu_count())
+    else:
+        with _cluster(scheduler) as (executor, width):
+            yield from in_order(executor, width, work, pieces)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ras_cli.core.model import Model
 from ras_cli.core.sensing.cde import Cde
+from ras_cli.core.threads import side_by_side
 from ras_cli.spec.front import Front, Point
 from ras_cli.spec.task import Offer, Terms
 
@@ -93,14 +94,22 @@ def test_advice_on_each_prefix_of_a_replay_gives_its_orders_and_bills(make, seed
     np.testing.assert_allclose(advice.probabilities, steps.probabilities, atol=1e-5)
 
 
-@given(seeds)
-@settings(max_examples=5)
-def test_a_strategy_replays_the_same_alone_as_beside_others(make, seed):
+@given(seeds, st.sampled_from([1, 400, 10**6]), st.sampled_from([2**12, 2**24]), st.integers(0, 4))
+@settings(max_examples=12)
+def test_a_strategy_replays_the_same_alone_as_in_any_batch_on_any_thread(make, seed, rows, cells, variants):
     cohort, model = setting(make, seed)
-    alone = next(model.traces([POINT], cohort))
-    _, beside = model.traces([POINT.model_copy(update={"level": 0.1}), POINT], cohort)
-    np.testing.assert_array_equal(alone.cost, beside.cost)
-    np.testing.assert_allclose(alone.probabilities, beside.probabilities, atol=1e-5)
+    replay, levels, everyone = model.fitted.replay(TERMS, cohort), np.linspace(0, 1, variants), np.arange(len(cohort))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ras_cli.core.replay._ROWS_TOGETHER", rows)
+        patch.setattr("ras_cli.core.replay._BATCH_CELLS", cells)
+        patch.setattr("ras_cli.core.replay.side_by_side", lambda work, pieces, _: side_by_side(work, pieces, 2))
+        traces = list(replay.traces(model.policy.at(levels), variants))
+    for variant, beside in zip(range(variants), traces, strict=True):
+        alone = replay.run(model.policy.at(levels), everyone, 0 * everyone + variant, np.random.default_rng(0)).trace
+        for part in ("history", "time", "tests", "fresh", "bill"):
+            np.testing.assert_array_equal(getattr(alone.visits, part), getattr(beside.visits, part))
+        for part in ("offsets", "time", "labels", "probabilities", "reference"):
+            np.testing.assert_allclose(getattr(alone, part), getattr(beside, part), atol=1e-5)
 
 
 def test_a_row_without_values_is_a_forecast_that_changes_nothing(make):

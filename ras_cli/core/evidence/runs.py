@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from statistics import mode
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ras_cli.core.cohort import Cohort, offsets_of
+from ras_cli.core.cohort import Cohort
 from ras_cli.core.evidence.figures import Alerts
 from ras_cli.core.front import choose
-from ras_cli.core.trace import Trace, Visits
+from ras_cli.core.trace import Trace
 from ras_cli.spec.evaluation import Role
 from ras_cli.spec.front import Budget, Front, Kind, Point
 
@@ -74,18 +74,5 @@ def pooled(folds: Sequence[Sequence[Run]]) -> Iterator[Run]:
             parts = [run.alerts for run in runs]
             sizes = [len(part.trace) for part in parts]
             thresholds = np.repeat([(part.threshold, part.reference_threshold) for part in parts], sizes, axis=0)
-            alerts = Alerts(_joined([part.trace for part in parts]), parts[0].alert, *thresholds.T)
+            alerts = Alerts(Trace.joined([part.trace for part in parts]), parts[0].alert, *thresholds.T)
             yield Run(name, mode(run.kind for run in runs), role, alerts)
-
-
-def _joined(traces: Sequence[Trace]) -> Trace:
-    starts = offsets_of(np.array([len(trace) for trace in traces]))
-    visits = [replace(t.visits, history=t.visits.history + start) for t, start in zip(traces, starts, strict=False)]
-    return Trace(
-        offsets=offsets_of(np.concatenate([np.diff(trace.offsets) for trace in traces])),
-        time=np.concatenate([trace.time for trace in traces]),
-        labels=np.concatenate([trace.labels for trace in traces]),
-        probabilities=np.concatenate([trace.probabilities for trace in traces]),
-        reference=np.concatenate([trace.reference for trace in traces]),
-        visits=Visits(*(np.concatenate([getattr(each, part.name) for each in visits]) for part in fields(Visits))),
-    )
