@@ -1,10 +1,18 @@
 """The neural controlled differential equation, and the only module that knows torchcde."""
 
-from itertools import accumulate
-
 import torch
 import torchcde
 from torch import Tensor, nn
+
+
+class _Path:
+    """Linear between knots at 0, 1, 2 and so on. The solver asks only for its slope, which is the next increment."""
+
+    def __init__(self, increments: Tensor) -> None:
+        self._increments = increments.unbind()
+
+    def derivative(self, knot: Tensor) -> Tensor:
+        return self._increments[int(knot)]
 
 
 class Cde(nn.Module):
@@ -31,11 +39,8 @@ class Cde(nn.Module):
         """(patients, hidden) and the path's (rows, patients, channels) increments -> h after each row.
 
         The path has one knot a row and is read only at knots, so no row can reach back to an earlier one. Euler's
-        method then takes exactly one step a row, whether the rows come together or one by one; `perturb` makes it
-        use the slope of the segment that starts at a knot, and not of the one that ends there.
+        method then takes exactly one step a row, whether the rows come together or one by one.
         """
-        knots = torch.stack(list(accumulate(increments, initial=torch.zeros_like(increments[0]))))
-        path = torchcde.LinearInterpolation(knots.transpose(0, 1))
-        options = {"perturb": True}
-        solved = torchcde.cdeint(path, self, hidden, path.grid_points, adjoint=False, method="euler", options=options)
+        knots = torch.arange(len(increments) + 1.0, device=hidden.device)
+        solved = torchcde.cdeint(_Path(increments), self, hidden, knots, adjoint=False, method="euler")
         return solved.transpose(0, 1)[1:]
