@@ -1,12 +1,14 @@
 """Proximal policy optimisation (Schulman et al., 2017), shared by both methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from ras_cli.core import descent
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def advantages(
 
 def improve(
     judge: Callable[[Tensor], Judgement],
-    optimiser: torch.optim.Optimizer,
+    optimisers: Sequence[descent.Adam],
     log_probability: Tensor,
     advantage: Tensor,
     returns: Tensor,
@@ -53,7 +55,6 @@ def improve(
 
     `judge` takes positions among the steps, and `log_probability` is as it was when they were taken.
     """
-    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     for _ in range(epochs):
         shuffled = torch.as_tensor(rng.permutation(len(advantage)), device=advantage.device)
         for steps in shuffled.tensor_split(max(1, round(len(shuffled) / batch))):
@@ -61,7 +62,4 @@ def improve(
             ratio = (now.log_probability - log_probability[steps]).clamp(max=3).exp()
             gain = torch.minimum(ratio * advantage[steps], ratio.clamp(1 - clip, 1 + clip) * advantage[steps])
             error = (now.value - returns[steps]).square()
-            optimiser.zero_grad()
-            (error / 2 - gain - now.known - entropy * now.entropy).mean().backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-            optimiser.step()
+            descent.step(optimisers, (error / 2 - gain - now.known - entropy * now.entropy).mean())

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from ras_cli.core.panels.descent import descend
+from ras_cli.core.descent import descend, settle
 
 _BATCH = 512
 _MEMBERS = {"network": (1.0, 0.0), "trees": (0.0, 1.0), "blend": (0.5, 0.5)}
@@ -51,17 +51,12 @@ class Blend(nn.Module):
         """Minimise the log loss, held near the start so that a few validation patients cannot mislead. Returns it."""
         start = self.weights.detach().clone()
         members = members * (start > 0)
-        optimiser = torch.optim.LBFGS(self.parameters(), max_iter=20, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:
-            optimiser.zero_grad()
             prior = 8 * ((self.weights - start).square().sum() + self.bias.square().sum()) / patients
-            total = cross_entropy(self(members), labels) + prior
-            total.backward()
-            return total.detach()
+            return cross_entropy(self(members), labels) + prior
 
-        optimiser.step(loss)
-        return loss().item()
+        return settle(list(self.parameters()), loss)
 
     @staticmethod
     def choose(members: Tensor, labels: Tensor, patients: int, kind: str) -> "Blend":

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ras_cli.core.descent import descend
 from ras_cli.core.networks import perceptron
-from ras_cli.core.panels.descent import descend
 
 _COUPLINGS = 4
 _HIDDEN = 32

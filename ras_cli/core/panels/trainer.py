@@ -10,6 +10,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from ras_cli.core import ppo
+from ras_cli.core.descent import Adam
 from ras_cli.core.fixed import NO_TESTS, Fixed
 from ras_cli.core.follow import to_tensor
 from ras_cli.core.networks import perceptron, seeded
@@ -91,7 +92,7 @@ class Trainer:
         with seeded(int(rng.integers(2**31))):
             self.selector = Selector(replay.task).to(device)
             self._critic = perceptron(self.selector.inputs + 2, HIDDEN, HIDDEN, 1).to(device)
-        self._optimiser = torch.optim.AdamW([*self.selector.parameters(), *self._critic.parameters()], fused=True)
+        self._optimiser = Adam([*self.selector.parameters(), *self._critic.parameters()], decay=0.01, decoupled=True)
         self.selector.prior.copy_(torch.tensor(np.log(_first_odds(lesson))))
         self.follow(replay)
         ill, threshold = self._ill, alert_threshold(self._ill, self._ill, self._target)
@@ -144,11 +145,11 @@ class Trainer:
             taken = choices.gather(1, actions[batch, None])[:, 0]
             return ppo.Judgement(taken, entropy, self._critic(judged[batch])[:, 0])
 
-        self._optimiser.param_groups[0]["lr"] = _RATE * min(1, 2 * left)
+        self._optimiser.rate = _RATE * min(1, 2 * left)
         scaled, returns = _standardised(advantage[own], levels[own]), (advantage + value)[own]
         ppo.improve(
             judge,
-            self._optimiser,
+            [self._optimiser],
             before[own],
             to_tensor(scaled, device),
             to_tensor(returns, device),

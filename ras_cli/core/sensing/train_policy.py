@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ras_cli.core import ppo, sampling
+from ras_cli.core.descent import Adam
 from ras_cli.core.fixed import NO_TESTS, Fixed
 from ras_cli.core.follow import to_tensor
 from ras_cli.core.networks import perceptron, seeded
@@ -58,7 +59,7 @@ class _Trainer:
             self._critic = perceptron(self.policy.inputs + HINDSIGHT, WIDTH, WIDTH, 1).to(self._device)
         self._start_from_protocols(lesson)
         parts = self.policy.network.parameters(), [self.policy.anchors, self.policy.urgency], self._critic.parameters()
-        self._optimiser = torch.optim.Adam([{"params": part} for part in parts], fused=True)
+        self._optimisers = [Adam(part) for part in parts]
         # Most patients need nothing. Those whose risk moves unseen without tests are the ones to learn from.
         self._stakes = next(replay.traces(Fixed(replay.catalogue, [NO_TESTS]), 1)).gap
         rows = _ROWS * np.clip((len(replay.cohort.time) / _ROWS) ** 0.25, 0.5, 2)
@@ -108,11 +109,11 @@ class _Trainer:
             now, value = decisions[steps].judge(policy), self._critic(judged.index_select(0, steps))[:, 0]
             return ppo.Judgement(now.log_probability, now.entropy, value, -thrift[steps] * (prices @ now.tests))
 
-        for group, rate in zip(self._optimiser.param_groups, _RATES, strict=True):
-            group["lr"] = rate * min(1, 0.1 + 2 * left)
+        for optimiser, rate in zip(self._optimisers, _RATES, strict=True):
+            optimiser.rate = rate * min(1, 0.1 + 2 * left)
         ppo.improve(
             judge,
-            self._optimiser,
+            self._optimisers,
             before.log_probability,
             scaled,
             to_tensor(advantage + value, device),

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ras_cli.core import sampling
+from ras_cli.core import descent, sampling
 from ras_cli.core.answers import Answers
 from ras_cli.core.catalogue import Catalogue
 from ras_cli.core.cohort import UNLABELLED, Cohort
@@ -128,8 +128,7 @@ class _Trainer:
         decays: dict[int, list[Tensor]] = {0: [], 2: [], 6: []}
         for name, parameter in predictor.named_parameters():
             decays[0 if parameter.ndim == 1 else 6 if name.startswith("head") else 2].append(parameter)
-        groups = [{"params": parameters, "decay": decay} for decay, parameters in decays.items()]
-        self._optimiser = torch.optim.Adam(groups, fused=True)
+        self._optimisers = {decay: descent.Adam(parameters) for decay, parameters in decays.items()}
 
     def rare(self, cohort: Cohort) -> NDArray[np.bool_]:
         """(rows,) labelled, and not of the commonest class."""
@@ -148,13 +147,11 @@ class _Trainer:
             done = self.step / self.steps
             rate = min(0.015, 0.27 / self.steps**0.5) * min(1, (self.step + 1) / 10, 2.1 - 2 * done)
             penalty = self._penalty * min(1, 3 * done)  # at full strength from the start, it would silence the head
-            for group in self._optimiser.param_groups:
-                group.update(lr=rate, weight_decay=group["decay"] * penalty)
+            for decay, optimiser in self._optimisers.items():
+                optimiser.rate, optimiser.decay = rate, decay * penalty
             windows, evenness = sampling.draw(stakes, count, rng)
-            self._optimiser.zero_grad()
-            self._loss(histories, windows, weights[windows] * evenness, penalty).backward()
-            nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-            self._optimiser.step()
+            loss = self._loss(histories, windows, weights[windows] * evenness, penalty)
+            descent.step(list(self._optimisers.values()), loss)
             self.step += 1
             with torch.no_grad():
                 for mean, parameter in zip(means, parameters, strict=True):
@@ -188,13 +185,9 @@ def _surprise(logits: Tensor, labels: Tensor) -> Tensor:
 def _calibrate(predictor: CdePredictor, logits: Tensor, labels: Tensor, patients: int) -> None:
     """Fit the logits' scale and shift on validation. A patient counts once, against a prior of no change (sd 0.1)."""
     change = torch.zeros(1 + logits.shape[1], device=logits.device, requires_grad=True)
-    optimiser = torch.optim.LBFGS([change], line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
-        optimiser.zero_grad()
-        total = patients * _surprise(logits * (1 + change[0]) + change[1:], labels).mean() + 50 * change.square().sum()
-        total.backward()
-        return total
+        return patients * _surprise(logits * (1 + change[0]) + change[1:], labels).mean() + 50 * change.square().sum()
 
-    optimiser.step(loss)
+    descent.settle([change], loss)
     predictor.sharpness, predictor.shift = 1 + change[0].detach(), change[1:].detach()
