@@ -3,10 +3,21 @@
 import shlex
 from argparse import ArgumentParser
 from pathlib import Path
+from statistics import median_low
 from tempfile import TemporaryDirectory
 
 from benchmarks.feeds import settings
-from benchmarks.measure import best_of, measure, ras
+from benchmarks.measure import Command, measure, ras
+
+
+def race(lines: dict[str, Command], repeats: int, folder: Path) -> None:
+    """The commands take turns, so that a slow spell of the machine falls on all alike. Prints the median of each."""
+    rounds = [[measure(line, folder) for line in lines.values()] for _ in range(repeats)]
+    first = median_low(usages[0].wall for usages in rounds)
+    for name, usages in zip(lines, zip(*rounds, strict=True), strict=True):
+        ranked = sorted(usages, key=lambda usage: usage.wall)
+        middle, spread = ranked[(repeats - 1) // 2], f"{ranked[0].wall:.1f} to {ranked[-1].wall:.1f} s"
+        print(f"{name:<20}{middle} {first / middle.wall:5.1f} times as fast ({spread})", flush=True)
 
 
 def main() -> None:
@@ -15,21 +26,19 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds pbc/ and sepsis/")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
-    peer = measure(shlex.split(options.peer)) if options.peer else None
-    if peer:
-        print(f"{'The peer':<20}{peer}", flush=True)
+
+    def runs(data: Path) -> dict[str, Command]:
+        line = ras("run", data, *settings(data.parent), "--device", options.device)
+        return {f"{data.stem}, --threads {threads}": [*line, "--threads", threads] for threads in (1, 2)}
+
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         measure(ras("sample", "paper"), folder)
-        cohorts = {folder / "paper.csv": 3}
+        peer = {"The peer": shlex.split(options.peer)} if options.peer else {}
+        race(peer | runs(folder / "paper.csv"), 3, folder)
         if options.data:
-            cohorts |= {options.data.resolve() / "pbc/pbc.csv": 3, options.data.resolve() / "sepsis/sepsis.parquet": 1}
-        for data, repeats in cohorts.items():
-            for threads in (1, 2):
-                line = ras("run", data, *settings(data.parent), "--threads", threads, "--device", options.device)
-                usage = best_of(repeats, line, folder)
-                lead = f"{peer.wall / usage.wall:6.1f} times faster" if peer and data.parent == folder else ""
-                print(f"{f'{data.stem}, --threads {threads}':<20}{usage}{lead}", flush=True)
+            race(runs(options.data.resolve() / "pbc/pbc.csv"), 3, folder)
+            race(runs(options.data.resolve() / "sepsis/sepsis.parquet"), 1, folder)
 
 
 if __name__ == "__main__":
